@@ -1,0 +1,14 @@
+"""The one error that users are meant to read."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Something the user gave cannot be used. The message says where, why and how to go on."""
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence to append to an error, or nothing when no known name is close."""
+    closest = get_close_matches(name, list(known), n=1)
+    return f' Did you mean "{closest[0]}"?' if closest else ""
