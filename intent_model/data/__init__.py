@@ -1,0 +1,1 @@
+"""Files and named data sets become checked examples. Nothing here imports torch."""

@@ -1,0 +1,133 @@
+"""The one place where a row of any format becomes an `Example`."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from intent_model.data.limits import MAX_LABEL_CHARACTERS, MAX_TEXT_CHARACTERS, require_within
+from intent_model.errors import InputError
+from intent_model.schema import Corpus, Example, Slot
+
+OUT_OF_SCOPE_LABELS = frozenset({"oos", "out_of_scope", "nlu_fallback"})
+SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("validation", "valid", "val", "dev", "eval"), "validation"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+PLACES_IN_A_NOTE = 5
+
+
+@dataclass(frozen=True, slots=True)
+class ReadOptions:
+    text_column: str | None = None
+    label_column: str | None = None
+    intent_separator: str | None = None
+    out_of_scope_label: str | None = None
+
+
+class Span(NamedTuple):
+    """A slot as a file states it, not yet checked. `surface` is what the file says that the span covers."""
+
+    name: str
+    start: int
+    end: int
+    role: str | None = None
+    normalized: Any = None
+    surface: str | None = None
+
+
+class Collector:
+    """Gathers examples and notes from the readers. `split` takes the rows that name no split of their own."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self.options = options
+        self.split = "train"
+        self.corpus = Corpus(train=[], multi_intent=bool(options.intent_separator))
+        self._notes: dict[str, tuple[int, list[str]]] = {}
+        # Rows with equal labels share one tuple, which keeps a million rows small.
+        self._intents: dict[tuple[str, ...], tuple[tuple[str, ...], bool]] = {}
+
+    def add(
+        self,
+        text: str,
+        labels: tuple[str, ...] | None,
+        source: str,
+        row: int,
+        *,
+        spans: Sequence[Span] = (),
+        out_of_scope: bool = False,
+        split: str | None = None,
+    ) -> None:
+        """Take one row. `labels` is None where nobody labelled it, and empty where it has no intent on purpose."""
+        trimmed = text.strip()
+        if not trimmed or (labels is None and not out_of_scope):
+            self.note(f"Rows with no {'label' if trimmed else 'text'} are left out", f"{source}, row {row}")
+            return
+        if len(trimmed) > MAX_TEXT_CHARACTERS or not trimmed.isascii():
+            _require_usable(trimmed, MAX_TEXT_CHARACTERS, "text", f"{source}, row {row}")
+        labels = () if out_of_scope or labels is None else labels
+        if labels not in self._intents:
+            self._intents[labels] = self._parse_labels(labels, f"{source}, row {row}")
+        intents, labelled_out_of_scope = self._intents[labels]
+        out_of_scope = out_of_scope or labelled_out_of_scope
+        if len(intents) != 1 and not out_of_scope:
+            self.corpus.multi_intent = True
+        slots = self._align(text, spans, f"{source}, row {row}") if spans else ()
+        getattr(self.corpus, split or self.split).append(Example(trimmed, intents, slots, out_of_scope, source, row))
+
+    def note(self, remark: str, place: object) -> None:
+        """Record something for the user. Equal remarks become one sentence that lists their first places."""
+        count, places = self._notes.get(remark, (0, []))
+        if count < PLACES_IN_A_NOTE:
+            places.append(str(place))
+        self._notes[remark] = count + 1, places
+
+    def finish(self) -> Corpus:
+        for remark, (count, places) in self._notes.items():
+            more = f"; and {count - len(places):,} more" if count > len(places) else ""
+            self.corpus.notes.append(f"{remark}: {'; '.join(places)}{more}.")
+        return self.corpus
+
+    def _parse_labels(self, labels: Iterable[str], place: str) -> tuple[tuple[str, ...], bool]:
+        """A row's intents, and whether its labels say only that it is out of scope."""
+        if separator := self.options.intent_separator:
+            labels = [part for label in labels for part in label.split(separator)]
+        names = list(dict.fromkeys(filter(None, map(str.strip, labels))))
+        for name in names:
+            _require_usable(name, MAX_LABEL_CHARACTERS, "label", place)
+        own_label = (self.options.out_of_scope_label or "").strip()
+        intents = tuple(name for name in names if name != own_label and name.lower() not in OUT_OF_SCOPE_LABELS)
+        if intents and len(intents) < len(names):
+            self.note("An out-of-scope label beside an intent is ignored, first seen at", place)
+        return intents, bool(names) and not intents
+
+    def _align(self, text: str, spans: Iterable[Span], place: str) -> tuple[Slot, ...]:
+        """Slots in the order of the text, with offsets into the trimmed text. Of two that overlap, the shorter wins."""
+        indent = len(text) - len(text.lstrip())
+        taken = bytearray(len(text))
+        slots = []
+        for span in sorted(spans, key=lambda span: span.end - span.start):
+            covered = text[span.start : span.end] if 0 <= span.start < span.end <= len(text) else ""
+            name, value = span.name.strip(), covered.strip()
+            if not name or not value or (span.surface is not None and span.surface.strip() != value):
+                self.note("Slots that have no name, or whose span does not fit their text, are left out", place)
+                continue
+            start = span.start + len(covered) - len(covered.lstrip())
+            end = start + len(value)
+            if any(taken[start:end]):
+                self.note("Slots that overlap a shorter or earlier one are left out", place)
+                continue
+            taken[start:end] = b"\1" * len(value)
+            normalized = str(span.normalized).strip() if isinstance(span.normalized, str | int | float) else ""
+            normal_form = normalized if normalized not in ("", value) else None
+            slots.append(Slot(sys.intern(name), value, start - indent, end - indent, span.role or None, normal_form))
+        return tuple(sorted(slots, key=lambda slot: slot.start))
+
+
+def _require_usable(value: str, limit: int, kind: str, place: str) -> None:
+    require_within(len(value), limit, f"characters in a {kind}", place)
+    try:
+        value.encode()
+    except UnicodeEncodeError as error:
+        raise InputError(f"{place}: the {kind} holds half of a character, often a cut emoji. Remove it.") from error

@@ -1,0 +1,77 @@
+"""Which column holds what."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from intent_model.data.collector import ReadOptions
+from intent_model.errors import InputError, did_you_mean
+
+# Each role has tiers of usual names. A later tier counts only where no earlier one is present.
+TEXT_NAMES = (
+    "text texts utterance utterances sentence sentences query question message example examples phrase",
+    "utt input instruction prompt content trainingphrase userinput userutterance usermessage usersays",
+)
+LABEL_NAMES = (
+    "labeltext labelname intentname",
+    "intent intents label labels",
+    "category class target tag topic",
+)
+
+
+class Columns(NamedTuple):
+    text: str | None
+    labels: tuple[str, ...]
+    slots: str | None
+    out_of_scope: str | None
+    split: str | None
+
+
+def plain_name(name: object) -> str:
+    return re.sub(r"[\W_]", "", str(name).casefold())
+
+
+def candidates(names: Sequence[str], chosen: str | None, usual: Iterable[str]) -> list[str]:
+    """The columns that the user's choice matches or, with none, the best of the usual names."""
+    if chosen is not None and chosen in names:
+        return [name for name in names if name == chosen]
+    for tier in usual if chosen is None else [plain_name(chosen)]:
+        if found := [name for name in names if plain_name(name) in tier.split()]:
+            return found
+    return []
+
+
+def find_columns(names: Sequence[str], options: ReadOptions, source: str, need_label: bool = True) -> Columns:
+    texts = candidates(names, options.text_column, TEXT_NAMES)
+    labels = candidates(names, options.label_column, LABEL_NAMES) if need_label else []
+    # The project's own format allows both, row by row.
+    own_pair = sorted(labels) == ["intent", "intents"]
+    for role, found in ("text", texts), ("label", [] if own_pair else labels):
+        if len(found) > 1:
+            raise InputError(f"{source}: {_quoted(found)} could each be the {role}. Name one with {role}_column.")
+    slots, out_of_scope, split = (
+        next(iter(candidates(names, None, [usual])), None) for usual in ("slots entities", "outofscope", "split")
+    )
+    return Columns(next(iter(texts), None), tuple(sorted(labels, reverse=True)), slots, out_of_scope, split)
+
+
+def require_columns(names: Sequence[str], options: ReadOptions, source: str, need_label: bool = True) -> Columns:
+    columns = find_columns(names, options, source, need_label)
+    if columns.text is None:
+        raise missing_column("text", options.text_column, names, source)
+    if need_label and not columns.labels and (options.label_column or not columns.out_of_scope):
+        raise missing_column("label", options.label_column, names, source)
+    return columns
+
+
+def missing_column(role: str, chosen: str | None, names: Sequence[str], source: str) -> InputError:
+    found = f"among {_quoted(names)}."
+    if chosen is not None:
+        return InputError(f'{source}: no column "{chosen}" {found}{did_you_mean(chosen, names)}')
+    return InputError(
+        f'{source}: no {role} column {found} Name it with {role}_column, or head the columns "text" and "intent".'
+    )
+
+
+def _quoted(names: Sequence[str]) -> str:
+    return ", ".join(f'"{name[:60]}"' for name in names[:30]) or "no columns"

@@ -1,0 +1,84 @@
+"""A Dialogflow ES agent, zipped or unpacked."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from intent_model.data.collector import Collector, Span
+from intent_model.data.decoding import decode, read_text
+from intent_model.data.limits import MAX_DOCUMENT_BYTES, require_within
+from intent_model.data.readers.archives import open_zip
+from intent_model.data.readers.json_values import member, parse_json
+from intent_model.errors import InputError
+
+AGENT_FILE = re.compile(r"(?:^|/)(intents|entities)/(?!\._)([^/]+?)(?:_(usersays|entries)_[\w-]+)?\.json$")
+
+
+def read_dialogflow_zip(path: Path, collector: Collector) -> None:
+    with open_zip(path) as archive:
+
+        def text_of(name: str) -> str:
+            require_within(archive.getinfo(name).file_size, MAX_DOCUMENT_BYTES, "bytes unzipped", f"{path}/{name}")
+            return decode(archive.read(name), f"{path}/{name}")
+
+        _read_agent(archive.namelist(), text_of, path, collector)
+
+
+def read_dialogflow_folder(folder: Path, collector: Collector) -> None:
+    names = (path.relative_to(folder).as_posix() for path in folder.glob("*/*.json"))
+    _read_agent(names, lambda name: read_text(folder / name), folder, collector)
+
+
+def _read_agent(names: Iterable[str], text_of: Callable[[str], str], agent: Path, collector: Collector) -> None:
+    """`agent.json` is never opened: it holds webhook secrets, and every language is read anyway."""
+    intents: dict[str, tuple[str, Any]] = {}
+    phrase_files = defaultdict(list)
+    for name in sorted(names):
+        if not (match := AGENT_FILE.search(name)):
+            continue
+        source = f"{agent}/{name}"
+        document = parse_json(text_of(name), source)
+        if match[3] == "usersays":
+            phrase_files[match[2]].append((source, member({"phrases": document}, "phrases", list, source)))
+        elif match[3] == "entries":
+            _read_synonyms(member({"entries": document}, "entries", list, source), source, collector)
+        elif match[1] == "intents":
+            intents[match[2]] = source, document
+    if not intents:
+        raise InputError(f'{agent}: no Dialogflow ES agent, since it has no "intents" folder. Unzip other data first.')
+    for stem in phrase_files.keys() - intents.keys():
+        raise InputError(f"{phrase_files[stem][0][0]}: its intent file, {stem}.json, is missing.")
+    for stem, (source, intent) in intents.items():
+        label = member(intent, "name", str, source).strip() or stem
+        fallback = member(intent, "fallbackIntent", bool, source, False)
+        if intent.get("contexts"):
+            collector.note("Dialogflow's contexts are not used, so one phrase may stand under several intents", source)
+        for phrase_source, phrases in [(source, member(intent, "userSays", list, source, [])), *phrase_files[stem]]:
+            for row, phrase in enumerate(phrases, 1):
+                place = f"{phrase_source}, row {row}"
+                if member(phrase, "isTemplate", bool, place, False):
+                    collector.note("Dialogflow's templates are not used", place)
+                    continue
+                text, spans = _join_parts(member(phrase, "data", list, place), place)
+                collector.add(text, (label,), phrase_source, row, spans=spans, out_of_scope=fallback)
+
+
+def _join_parts(parts: list[Any], place: str) -> tuple[str, list[Span]]:
+    text, spans = "", []
+    for part in parts:
+        start = len(text)
+        text += member(part, "text", str, place, "")
+        entity_type = member(part, "meta", str, place, "")
+        name = member(part, "alias", str, place, "") or entity_type.removeprefix("@")
+        if name and entity_type != "@sys.ignore":
+            spans.append(Span(name, start, len(text)))
+    return text, spans
+
+
+def _read_synonyms(entries: list[Any], source: str, collector: Collector) -> None:
+    for entry in entries:
+        value = member(entry, "value", str, source)
+        synonyms = map(str, member(entry, "synonyms", list, source, []))
+        collector.corpus.synonyms.update({synonym: value for synonym in synonyms if synonym != value})

@@ -1,0 +1,71 @@
+"""LUIS apps, and the projects of its successor, Azure CLU."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from intent_model.data.collector import SPLIT_NAMES, Collector, Span
+from intent_model.data.readers.json_values import member
+
+LUIS_UNUSED = ("patterns", "regex_entities", "regex_features", "phraselists", "model_features", "prebuiltEntities")
+
+
+def read_luis(app: dict[str, Any], source: str, collector: Collector) -> None:
+    for row, utterance in enumerate(member(app, "utterances", list, source), 1):
+        place = f"{source}, row {row}"
+        spans = list(_innermost_spans(member(utterance, "entities", list, place, []), place, collector))
+        _add(utterance, spans, source, row, collector)
+    for closed_list in member(app, "closedLists", list, source, []):
+        for entry in member(closed_list, "subLists", list, source, []):
+            value = member(entry, "canonicalForm", str, source)
+            collector.corpus.synonyms.update(dict.fromkeys(map(str, member(entry, "list", list, source, [])), value))
+    if unused := [key for key in LUIS_UNUSED if app.get(key)]:
+        collector.note(f"These parts of the LUIS app are not used ({', '.join(unused)})", source)
+
+
+def read_clu(project: dict[str, Any], source: str, collector: Collector) -> None:
+    assets = member(project, "assets", dict, source)
+    in_utf16 = project.get("stringIndexType", "Utf16CodeUnit") == "Utf16CodeUnit"
+    for row, utterance in enumerate(member(assets, "utterances", list, source), 1):
+        place = f"{source}, row {row}"
+        text = member(utterance, "text", str, place)
+        spans = []
+        for entity in member(utterance, "entities", list, place, []):
+            start = member(entity, "offset", int, place)
+            end = start + member(entity, "length", int, place)
+            if in_utf16:
+                start, end = _string_index(text, start), _string_index(text, end)
+            spans.append(Span(member(entity, "category", str, place), start, end))
+        _add(utterance, spans, source, row, collector)
+    for entity in member(assets, "entities", list, source, []):
+        if any(member(entity, key, object, source, False) for key in ("list", "regex", "prebuilts")):
+            collector.note("CLU's list, regex and prebuilt entity components are not used", source)
+            break
+
+
+def _add(utterance: dict[str, Any], spans: list[Span], source: str, row: int, collector: Collector) -> None:
+    place = f"{source}, row {row}"
+    text, label = member(utterance, "text", str, place), member(utterance, "intent", str, place, "").strip()
+    split = SPLIT_NAMES.get(member(utterance, "dataset", str, place, "").lower())
+    collector.add(
+        text, (label,) if label else None, source, row, spans=spans, out_of_scope=label == "None", split=split
+    )
+
+
+def _innermost_spans(entities: list[Any], place: str, collector: Collector) -> Iterator[Span]:
+    for entity in entities:
+        start, end = member(entity, "startPos", int, place), member(entity, "endPos", int, place) + 1
+        children = list(_innermost_spans(member(entity, "children", list, place, []), place, collector))
+        if children and all(start <= child.start and child.end <= end for child in children):
+            collector.note("Of nested entities, only the innermost are used", place)
+            yield from children
+            continue
+        if children:
+            collector.note("Child entities that lie outside their parent are left out", place)
+        yield Span(member(entity, "entity", str, place), start, end, member(entity, "role", str, place, ""))
+
+
+def _string_index(text: str, code_units: int) -> int:
+    """The index that lies so many UTF-16 code units into the text, or -1 where no character starts there."""
+    encoded = text.encode("utf-16-le", "surrogatepass")
+    before = encoded[: 2 * code_units].decode("utf-16-le", "surrogatepass")
+    return len(before) if 0 <= 2 * code_units <= len(encoded) and text.startswith(before) else -1
