@@ -1,0 +1,124 @@
+"""The evaluation report: built as plain data, then printed or written."""
+
+import json
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from intent_model.errors import InputError
+from intent_model.evaluation.metrics import (
+    LabelScores,
+    has_right_intents,
+    headline_metrics,
+    in_scope_pairs,
+    reliability_bins,
+    score_intents,
+    score_slots,
+)
+from intent_model.evaluation.mistakes import list_confusions, list_errors
+from intent_model.evaluation.wording import describe_comparison, headline_figures, printable
+from intent_model.schema import Example, Prediction
+
+COVERAGE_POINTS = 200
+SUMMARY_CONFUSIONS = 3
+
+
+def build_report(
+    examples: Sequence[Example], predictions: Sequence[Prediction], *, multi_intent: bool, with_slots: bool, title: str
+) -> dict[str, Any]:
+    """Everything that the page shows, ready for JSON. It holds users' texts: keep it out of the model's folder."""
+    pairs = in_scope_pairs(examples, predictions)
+    return {
+        "title": title,
+        "multi_intent": multi_intent,
+        "metrics": headline_metrics(examples, predictions, multi_intent=multi_intent, with_slots=with_slots),
+        "out_of_scope_examples": len(examples) - len(pairs),
+        "intents": _results_by_label(score_intents(pairs, multi_intent)),
+        "slots": _results_by_label(score_slots(pairs)) if with_slots else [],
+        "confusions": list_confusions(pairs, multi_intent),
+        "reliability": [
+            {"examples": int(rows), "confidence": float(confidence), "accuracy": float(accuracy)}
+            for rows, confidence, accuracy in zip(*reliability_bins(pairs), strict=True)
+        ],
+        **_accuracy_against_coverage(examples, predictions, multi_intent),
+        "errors": list_errors(examples, predictions, multi_intent=multi_intent, with_slots=with_slots),
+    }
+
+
+def format_summary(report: dict[str, Any]) -> str:
+    lines = [f"{printable(report['title'])}: {report['metrics']['examples']:,} examples"]
+    lines += [f"  {name:<22}{value:>6}  {note}" for name, value, note in headline_figures(report)]
+    if report["confusions"]:
+        lines.append("Most confused (label -> prediction)")
+        lines += [
+            f"  {pair['count']:>5,}  {printable(pair['expected'])} -> {printable(pair['predicted'])}"
+            for pair in report["confusions"][:SUMMARY_CONFUSIONS]
+        ]
+    if comparison := report.get("comparison"):
+        lines += [comparison["verdict"], f"  {describe_comparison(comparison)}"]
+    return "\n".join(lines)
+
+
+def write_report(report: dict[str, Any], output_dir: Path) -> None:
+    """Write `report.json` and a self-contained `report.html`."""
+    from intent_model.evaluation.page import render_page  # matplotlib is slow to import, and a summary needs none
+
+    files = {"report.json": json.dumps(report, ensure_ascii=False, indent=1), "report.html": render_page(report)}
+    try:
+        output_dir.mkdir(parents=True, exist_ok=True)
+        for name, content in files.items():
+            # A lone surrogate has no UTF-8 form; its backslash form is also its JSON escape.
+            (output_dir / name).write_text(content + "\n", encoding="utf-8", errors="backslashreplace")
+    except OSError as error:
+        raise InputError(f"Cannot write the report to {output_dir}: {error.strerror}. Name another folder.") from error
+
+
+def _results_by_label(scores: LabelScores) -> list[dict[str, Any]]:
+    """Lowest F1 first, as that is where the work is."""
+    results = [
+        {
+            "name": name,
+            "examples": int(support),
+            "right": round(recall * support) if support else 0,
+            "precision": None if math.isnan(precision) else float(precision),
+            "recall": None if math.isnan(recall) else float(recall),
+            "f1": float(f1),
+        }
+        for name, precision, recall, f1, support in zip(scores.labels, *scores.score(None), strict=True)
+    ]
+    return sorted(results, key=lambda result: (result["f1"], -result["examples"]))
+
+
+def _accuracy_against_coverage(
+    examples: Sequence[Example], predictions: Sequence[Prediction], multi_intent: bool
+) -> dict[str, Any]:
+    """Accuracy of the accepted rows as the scope threshold falls. An accepted out-of-scope row is wrong."""
+    right = np.array(
+        [
+            not example.out_of_scope and has_right_intents(example, prediction, multi_intent)
+            for example, prediction in zip(examples, predictions, strict=True)
+        ],
+        bool,
+    )
+    accepted = np.array([not prediction.out_of_scope for prediction in predictions], bool)
+    scores = np.array([prediction.scope_score for prediction in predictions], float)
+    order = np.argsort(-scores)
+    hits = np.cumsum(right[order])
+    cuts = np.flatnonzero(np.diff(scores[order], append=-np.inf))  # no threshold can part equal scores
+    cuts = cuts[np.linspace(0, len(cuts) - 1, min(len(cuts), COVERAGE_POINTS)).round().astype(int)]
+    return {
+        "coverage": [
+            {
+                "threshold": float(scores[order[cut]]),
+                "coverage": (cut + 1) / len(scores),
+                "accuracy": int(hits[cut]) / (cut + 1),
+            }
+            for cut in cuts.tolist()
+        ],
+        "operating_point": (
+            {"coverage": float(accepted.mean()), "accuracy": float(right[accepted].mean())} if accepted.any() else None
+        ),
+    }

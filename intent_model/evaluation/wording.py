@@ -1,0 +1,63 @@
+"""The words for a report's figures, shared by the terminal and the page."""
+
+import re
+from statistics import mean, stdev
+from typing import Any, NamedTuple
+
+NO_INTENT = "(no intent)"
+
+# Metric -> its name and a note, in the order shown. Notes may cite other metrics.
+FIGURES = {
+    "accuracy": ("Accuracy", "95% interval {accuracy_low:.1%} to {accuracy_high:.1%}"),
+    "micro_f1": ("Micro F1", "each labelled intent counts once"),
+    "macro_f1": ("Macro F1", "rare intents count as much as common ones"),
+    "calibration_error": ("Calibration error", "gap between confidence and accuracy"),
+    "in_scope_kept": ("In scope, kept", "at the model's threshold"),
+    "out_of_scope_caught": ("Out of scope, caught", "at the model's threshold"),
+    "caught_at_95_kept": ("Caught at 95% kept", "with a threshold that keeps 95% of these rows"),
+    "scope_auroc": ("Scope AUROC", "50% is chance"),
+    "slot_f1": ("Slot F1", "exact span, name and role"),
+    "slot_precision": ("Slot precision", "of the slots found"),
+    "slot_recall": ("Slot recall", "of the slots labelled"),
+    "sentence_accuracy": ("Whole sentence", "the intent and every slot right"),
+}
+
+
+class HeadlineFigure(NamedTuple):
+    name: str
+    value: str
+    note: str
+
+
+def percent(fraction: float | None) -> str:
+    return "n/a" if fraction is None else f"{fraction:.1%}"
+
+
+def printable(label: str | None) -> str:
+    """A label with its control characters spelled out, so that it cannot steer a terminal or break a plot."""
+    if label is None:
+        return NO_INTENT
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], label)
+
+
+def headline_figures(report: dict[str, Any]) -> list[HeadlineFigure]:
+    metrics = report["metrics"]
+    renamed = {"accuracy": "Exact match"} if report["multi_intent"] else {}
+    figures = [
+        HeadlineFigure(renamed.get(metric, name), percent(metrics[metric]), note.format(**metrics))
+        for metric, (name, note) in FIGURES.items()
+        if metric in metrics
+    ]
+    if folds := report.get("folds"):
+        spread = f"; standard deviation {stdev(folds):.1%}" if len(folds) > 1 else ""
+        note = ", ".join(map(percent, folds)) + spread
+        figures.append(HeadlineFigure(f"Mean of {len(folds)} folds", percent(mean(folds)), note))
+    return figures
+
+
+def describe_comparison(comparison: dict[str, Any]) -> str:
+    return (
+        f"Accuracy {percent(comparison['accuracy'])} against the baseline's {percent(comparison['baseline_accuracy'])}"
+        f": {len(comparison['fixed']):,} fixed, {len(comparison['broken']):,} broken"
+        f" (McNemar's exact test, p = {comparison['p_value']:.2g})."
+    )
