@@ -85,6 +85,6 @@ def _read_object(data: Any, source: str, collector: Collector) -> None:
     elif hasattr(data, "itertuples") or hasattr(data, "iter_rows"):
         read_records(frame_records(data), source, collector)
     elif isinstance(data, list | dict):
-        read_records(document_records(data, source, collector), source, collector)
+        read_records(document_records(data, source, collector.options), source, collector)
     else:
         raise InputError(f"Data must be a name, a path, a Dataset, a data frame or a list, not {type(data).__name__}.")

@@ -3,7 +3,7 @@
 import warnings
 from pathlib import Path
 
-from intent_model.data.collector import SPLIT_NAMES, Collector
+from intent_model.data.collector import SPLIT_NAMES, Collector, ReadOptions
 from intent_model.data.readers.archives import open_zip
 from intent_model.data.readers.grids import Row, filled, grid_records, header_index
 from intent_model.data.readers.records import cell_text, read_records
@@ -13,7 +13,7 @@ from intent_model.errors import InputError
 def read_excel(path: Path, collector: Collector) -> None:
     sheets = load_sheets(path)
     file_split = collector.split
-    tables = table_sheets(sheets, collector, need_label=True)
+    tables = table_sheets(sheets, collector.options, need_label=True)
     for name, rows in sheets.items():
         source = f"{path} [{name}]" if len(sheets) > 1 else str(path)
         if name in tables:
@@ -24,9 +24,9 @@ def read_excel(path: Path, collector: Collector) -> None:
     collector.split = file_split
 
 
-def table_sheets(sheets: dict[str, list[Row]], collector: Collector, need_label: bool) -> list[str]:
+def table_sheets(sheets: dict[str, list[Row]], options: ReadOptions, need_label: bool) -> list[str]:
     """The sheets that have a header or, where none has, the longest."""
-    headed = [name for name, rows in sheets.items() if header_index(rows, collector.options, need_label) is not None]
+    headed = [name for name, rows in sheets.items() if header_index(rows, options, need_label) is not None]
     return headed or sorted(sheets, key=lambda name: -len(sheets[name]))[:1]
 
 

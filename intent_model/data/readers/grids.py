@@ -60,7 +60,7 @@ def _watson_header(head: Sequence[Row], options: ReadOptions, source: str, need_
     widest = max((cells for _, cells in head[:TITLE_ROWS]), key=lambda cells: len(filled(cells)))
     pairs = [(row, *filled(cells)) for row, cells in head if len(filled(cells)) == 2]
     named = options.text_column is not None or options.label_column is not None
-    if named or len(filled(widest)) > 2 and len(pairs) < 0.8 * len(head) or not pairs:
+    if named or (len(filled(widest)) > 2 and len(pairs) < 0.8 * len(head)) or not pairs:
         require_columns(filled(widest), options, source, need_label)
     rows, texts, labels = zip(*pairs, strict=True)
     names = ["text", "intent"]

@@ -1,9 +1,10 @@
 """A `.json` file: its shape says whose format it is."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from intent_model.data.collector import SPLIT_NAMES, Collector
+from intent_model.data.collector import SPLIT_NAMES, Collector, ReadOptions
 from intent_model.data.decoding import read_text
 from intent_model.data.readers.columns import TEXT_NAMES, candidates
 from intent_model.data.readers.json_values import json_lines, member, parse_json
@@ -23,29 +24,40 @@ def load_document(path: Path) -> Any:
 
 
 def read_json(path: Path, collector: Collector) -> None:
-    source = str(path)
-    match document := load_document(path):
-        case None:
-            read_records(json_lines(path), source, collector)
+    source, document = str(path), load_document(path)
+    if document is None:
+        read_records(json_lines(path), source, collector)
+    elif reader := export_reader(document):
+        reader(document, source, collector)
+    else:
+        read_records(document_records(document, source, collector.options), source, collector)
+
+
+def export_reader(document: Any) -> Callable[[Any, str, Collector], None] | None:
+    """The reader for a document that is more than a plain table."""
+    match document:
         case {"rasa_nlu_data": _}:
-            read_rasa_json(document, source, collector)
+            return read_rasa_json
         case {"luis_schema_version": _}:
-            read_luis(document, source, collector)
+            return read_luis
         case {"assets": _}:
-            read_clu(document, source, collector)
-        case list() if _uses_key(document, "offset") or (
-            _uses_key(document, "dataset") and _uses_key(document, "intent")
-        ):
-            read_clu({"assets": {"utterances": document}}, source, collector)
-        case list() if _uses_key(document, "startPos"):
-            read_luis({"utterances": document}, source, collector)
-        case dict() if any(_split_of(key) for key in document) and all(map(_is_rows, document.values())):
-            _read_splits(document, source, collector)
-        case _:
-            read_records(document_records(document, source, collector), source, collector)
+            return read_clu
+        case dict() if any(map(_split_of, document)) and all(map(_is_rows, document.values())):
+            return _read_splits
+        # An upload file is a bare list, and only its keys tell it from a table.
+        case list():
+            for utterance in document:
+                match utterance:
+                    case {"text": _, "entities": [{"offset": _}, *_]} | {"intent": _, "dataset": "Train" | "Test"}:
+                        return read_clu
+                    case {"text": _, "entities": [{"startPos": _}, *_]}:
+                        return read_luis
+                    case {"text": _, "intent": "None", "language": _}:
+                        return read_clu
+    return None
 
 
-def document_records(document: Any, source: str, collector: Collector) -> Records:
+def document_records(document: Any, source: str, options: ReadOptions) -> Records:
     """The rows of a list, of an object that wraps one, of columns, or of lists of texts by intent."""
     if isinstance(document, list):
         return enumerate(map(_as_record, document), 1)
@@ -53,10 +65,10 @@ def document_records(document: Any, source: str, collector: Collector) -> Record
         raise InputError(f'{source}: expected a list of objects such as {{"text": ..., "intent": ...}}.')
     tables = [value for value in document.values() if value and _is_rows(value)]
     if len(tables) == 1:
-        return document_records(tables[0], source, collector)
+        return document_records(tables[0], source, options)
     if not document or not all(isinstance(value, list | dict) for value in document.values()):
         return [(1, document)]
-    if candidates(list(document), collector.options.text_column, TEXT_NAMES):
+    if candidates(list(document), options.text_column, TEXT_NAMES):
         columns = [list(column.values()) if isinstance(column, dict) else column for column in document.values()]
         if len(set(map(len, columns))) > 1:
             raise InputError(f"{source}: the columns differ in length.")
@@ -71,7 +83,7 @@ def _read_splits(document: dict[str, Any], source: str, collector: Collector) ->
     for key in sorted(document, key=lambda key: key.startswith("oos_")):
         if split := _split_of(key):
             collector.split = split
-            read_records(document_records(document[key], source, collector), f"{source} [{key}]", collector)
+            read_records(document_records(document[key], source, collector.options), f"{source} [{key}]", collector)
         else:
             collector.note("Lists that are not named after a split are not used", f"{source} [{key}]")
     collector.split = file_split
@@ -90,14 +102,3 @@ def _as_record(row: Any) -> Any:
         case [str(text), label]:
             return {"text": text, "intent": label}
     return row
-
-
-def _uses_key(utterances: list[Any], key: str) -> bool:
-    """Whether any utterance, or any of its entities, has the key. An upload file has no other mark of its format."""
-    for utterance in utterances:
-        match utterance:
-            case {"text": _, "entities": [dict(entity), *_]} if key in entity:
-                return True
-            case {"text": _} if key in ("dataset", "intent") and key in utterance:
-                return True
-    return False

@@ -9,7 +9,8 @@ from intent_model.data.readers.json_values import member
 LUIS_UNUSED = ("patterns", "regex_entities", "regex_features", "phraselists", "model_features", "prebuiltEntities")
 
 
-def read_luis(app: dict[str, Any], source: str, collector: Collector) -> None:
+def read_luis(app: Any, source: str, collector: Collector) -> None:
+    app = {"utterances": app} if isinstance(app, list) else app
     for row, utterance in enumerate(member(app, "utterances", list, source), 1):
         place = f"{source}, row {row}"
         spans = list(_innermost_spans(member(utterance, "entities", list, place, []), place, collector))
@@ -22,7 +23,8 @@ def read_luis(app: dict[str, Any], source: str, collector: Collector) -> None:
         collector.note(f"These parts of the LUIS app are not used ({', '.join(unused)})", source)
 
 
-def read_clu(project: dict[str, Any], source: str, collector: Collector) -> None:
+def read_clu(project: Any, source: str, collector: Collector) -> None:
+    project = {"assets": {"utterances": project}} if isinstance(project, list) else project
     assets = member(project, "assets", dict, source)
     in_utf16 = project.get("stringIndexType", "Utf16CodeUnit") == "Utf16CodeUnit"
     for row, utterance in enumerate(member(assets, "utterances", list, source), 1):

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import Any
 
 from intent_model.data.collector import SPLIT_NAMES, Collector, ReadOptions, Span
-from intent_model.data.readers.columns import Columns, find_columns, plain_name, require_columns
+from intent_model.data.readers.columns import Columns, find_columns, require_columns
 from intent_model.data.readers.json_values import member, parse_json
 from intent_model.errors import InputError
 
@@ -151,7 +151,7 @@ def _spans(record: dict[str, Any], column: str, source: str, row: int, collector
         return entity_spans(slots, place)
     if isinstance(slots, dict) and all(isinstance(slot, dict) and "span" in slot for slot in slots.values()):
         return [_named_span(name, slot, place) for name, slot in slots.items()]
-    collector.note(f'"{plain_name(column)}" values that are no list of name, start and end are not used', place)
+    collector.note(f'"{column}" values that are no list of name, start and end are not used', place)
     return []
 
 
