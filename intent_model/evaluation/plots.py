@@ -70,11 +70,11 @@ def _confusion_matrix(report: dict[str, Any]) -> Figure:
     side = max(3.2, 0.26 * len(names))
     figure = Figure((side, side))
     axes = figure.add_axes((0, 0, 1, 1))
-    rows, columns = counts.nonzero()
+
     errors = counts - np.diag(counts.diagonal())
     largest = max(errors[:MATRIX_INTENTS, :MATRIX_INTENTS].max(), 1)
     colours = np.full((*counts.shape, 4), (0.97, 0.98, 0.99, 1))
-    for row, column in zip(rows, columns, strict=True):
+    for row, column in np.argwhere(counts).tolist():
         count = counts[row, column]
         if row == column:
             colours[row, column] = matplotlib.colormaps["Blues"](0.25)

@@ -1,0 +1,1 @@
+"""The HTTP server. It imports neither torch nor transformers."""

@@ -1,0 +1,116 @@
+"""The routes."""
+
+from collections.abc import Awaitable, Callable
+from importlib.resources import files
+from time import perf_counter
+from typing import Any
+from urllib.parse import quote
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import HTMLResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic.json_schema import models_json_schema
+from pydantic_core import to_json
+
+from intent_model.runtime.server.admission import Limits, RequestError, check_texts, check_token, read_body
+from intent_model.runtime.server.batching import Batcher
+from intent_model.runtime.server.dialects import DIALECTS, Dialect
+from intent_model.runtime.server.monitoring import Monitor
+from intent_model.runtime.server.predictor_protocol import Predictor
+
+PAGES = {"/": "demo.html", "/docs": "docs.html"}
+PAGE_POLICY = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; connect-src 'self'"
+STATUS_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+SCHEMA_REFERENCE = "#/components/schemas/{model}"
+
+Endpoint = Callable[[Request], Awaitable[Response]]
+
+
+def create_app(
+    predictor: Predictor, *, token: str | None = None, log_texts: bool = False, limits: Limits | None = None
+) -> FastAPI:
+    """With a `token`, only the two pages, the OpenAPI description and the health check stay open."""
+    limits = limits or Limits()
+    monitor = Monitor(predictor.version, log_texts)
+    batcher = Batcher(predictor, monitor, limits.queued_texts)
+    version_header = {"X-Model-Version": quote(predictor.version)}
+    app = FastAPI(
+        title="intent-model",
+        version=predictor.version,
+        # The stock documentation pages load their scripts from a CDN.
+        docs_url=None,
+        redoc_url=None,
+        # A redirect or a trace would repeat the query string, where Rasa puts its token.
+        redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
+
+    def respond(content: Any, status: int = 200) -> Response:
+        headers = version_header | STATUS_HEADERS.get(status, {})
+        return Response(to_json(content, inf_nan_mode="null"), status, headers, "application/json")
+
+    def classifier(dialect: type[Dialect]) -> Endpoint:
+        async def classify(request: Request) -> Response:
+            started = perf_counter()
+            try:
+                body = await read_body(request, limits)
+                check_token(token, request, dialect.token_in(body) if token else None)
+                asked = dialect.parse(body)
+                texts, top_k = asked.question(predictor)
+                check_texts(texts, limits)
+                predictions = await batcher.predict(texts, top_k)
+                monitor.record_predictions(predictions)
+                response = respond(asked.reply(predictions, predictor))
+            except RequestError as error:
+                response = respond(dialect.error_reply(error, predictor.version), error.status)
+            monitor.record_request(dialect.route, response.status_code, perf_counter() - started)
+            return response
+
+        return classify
+
+    for dialect in DIALECTS:
+        schema = {"$ref": SCHEMA_REFERENCE.format(model=dialect.__name__)}
+        app.post(
+            dialect.route,
+            summary=dialect.summary,
+            description=dialect.__doc__,
+            response_model=dialect.reply_schema,  # for the description only: a Response is not validated again
+            openapi_extra={"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}},
+        )(classifier(dialect))
+
+    @app.get("/health", summary="Whether the server is up")
+    async def health() -> Response:
+        return respond({"status": "ok", "model_version": predictor.version})
+
+    @app.get("/metrics", summary="Prometheus metrics", response_class=Response)
+    async def metrics(request: Request) -> Response:
+        try:
+            check_token(token, request)
+        except RequestError as error:
+            return respond(Dialect.error_reply(error, predictor.version), error.status)
+        return Response(generate_latest(monitor.registry), headers=version_header, media_type=CONTENT_TYPE_LATEST)
+
+    for route, name in PAGES.items():
+        app.add_route(route, _page(name))
+    _describe_requests(app, needs_token=bool(token))
+    return app
+
+
+def _page(name: str) -> Endpoint:
+    content = (files(__package__) / name).read_bytes()
+
+    async def show(request: Request) -> Response:
+        return HTMLResponse(content, headers={"Content-Security-Policy": PAGE_POLICY})
+
+    return show
+
+
+def _describe_requests(app: FastAPI, needs_token: bool) -> None:
+    """The routes read their own bodies and tokens, so FastAPI cannot describe either."""
+    description = app.openapi()  # FastAPI keeps this dictionary, and serves it
+    _, schemas = models_json_schema([(dialect, "validation") for dialect in DIALECTS], ref_template=SCHEMA_REFERENCE)
+    description["components"]["schemas"] |= schemas["$defs"]
+    if needs_token:
+        description["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        description["security"] = [{"token": []}]
+        description["paths"]["/health"]["get"]["security"] = []
