@@ -51,11 +51,13 @@ def test_results_by_label_confusions_and_errors():
     ]
 
 
-def test_a_missed_or_added_intent_is_confused_with_none():
+def test_a_missed_or_added_intent_is_confused_with_none(tmp_path):
     rows = [(labelled("a", "b"), guess("a")), (labelled("a"), guess("a", intents="ac"))]
     report = report_of(rows, multi_intent=True)
     assert [(pair["expected"], pair["predicted"]) for pair in report["confusions"]] == [("b", None), (None, "c")]
     assert "Exact match" in format_summary(report)
+    write_report(report, tmp_path)
+    assert "(no intent)</text>" in (tmp_path / "report.html").read_text("utf-8")
 
 
 INTENTS = st.lists(st.sampled_from("abc"), unique=True, max_size=2)

@@ -68,7 +68,7 @@ class Batcher:
     def _run_apart_on_failure(self, jobs: list[Job]) -> list[list[Prediction] | None]:
         try:
             return [*self._run(jobs)]
-        except Exception as error:  # whatever it is, it must fail no request but its own
+        except BaseException as error:  # a panic in a Rust tokenizer is no Exception, and would strand the batch
             if len(jobs) == 1:
                 self._monitor.record_failure(error)
                 return [None]

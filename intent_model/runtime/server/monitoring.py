@@ -41,7 +41,7 @@ class Monitor:
                 verdict = "out of scope" if prediction.out_of_scope else "in scope"
                 logger.info("%r -> %r %.3f, %s", prediction.text, prediction.intent, prediction.confidence, verdict)
 
-    def record_failure(self, error: Exception) -> None:
+    def record_failure(self, error: BaseException) -> None:
         # An exception's message may quote the text.
         cause = repr(error) if self.log_texts else f"{type(error).__name__} (--log_texts shows its message)"
         logger.error("The model failed: %s\n%s", cause, "".join(traceback.format_tb(error.__traceback__)).rstrip())

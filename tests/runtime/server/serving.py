@@ -15,6 +15,10 @@ from intent_model.schema import Prediction, RankedIntent, Slot
 INTENTS = ["track", "ship", "cancel", "pay", "greet", "<img src=x onerror=ran=1>"]
 
 
+class PanicException(BaseException):
+    """As Rust extensions raise it."""
+
+
 class FakePredictor:
     """The intent is the first word, if that is one. "crash" raises, and "hold" waits for `released`."""
 
@@ -35,7 +39,7 @@ class FakePredictor:
 
     def predict(self, text, top_k):
         if text.startswith("crash"):
-            raise RuntimeError(f"cannot read {text}")
+            raise PanicException(f"cannot read {text}")
         names = sorted(INTENTS, key=lambda name: not text.startswith(name))
         ranking = [RankedIntent(name, 0.5 ** (rank + 1)) for rank, name in enumerate(names)]
         known = text.startswith(names[0])

@@ -53,7 +53,7 @@ def test_a_model_failure_fails_only_its_own_request(caplog, log_texts):
         responses = send_while_the_model_is_busy(client, predictor, bodies)
     assert [response.status_code for response in responses] == [200, 500, 200]
     assert "private" not in responses[1].text
-    assert "RuntimeError" in caplog.text
+    assert "The model failed: PanicException" in caplog.text
     assert ("private words" in caplog.text) == (r"pay\nforged line" in caplog.text) == log_texts
     assert "\nforged" not in caplog.text
 
