@@ -1,6 +1,7 @@
 """The one place where a row of any format becomes an `Example`."""
 
 import sys
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -93,10 +94,10 @@ class Collector:
         """A row's intents, and whether its labels say only that it is out of scope."""
         if separator := self.options.intent_separator:
             labels = [part for label in labels for part in label.split(separator)]
-        names = list(dict.fromkeys(filter(None, map(str.strip, labels))))
+        names = list(dict.fromkeys(filter(None, map(_clean_label, labels))))
         for name in names:
             _require_usable(name, MAX_LABEL_CHARACTERS, "label", place)
-        own_label = (self.options.out_of_scope_label or "").strip()
+        own_label = _clean_label(self.options.out_of_scope_label or "")
         intents = tuple(name for name in names if name != own_label and name.lower() not in OUT_OF_SCOPE_LABELS)
         if intents and len(intents) < len(names):
             self.note("An out-of-scope label beside an intent is ignored, first seen at", place)
@@ -123,6 +124,11 @@ class Collector:
             normal_form = normalized if normalized not in ("", value) else None
             slots.append(Slot(sys.intern(name), value, start - indent, end - indent, span.role or None, normal_form))
         return tuple(sorted(slots, key=lambda slot: slot.start))
+
+
+def _clean_label(label: str) -> str:
+    """Labels that look the same are the same: pasted ones bring odd spaces, and macOS splits accents off."""
+    return " ".join(unicodedata.normalize("NFC", label).replace("\u200b", "").replace("\ufeff", "").split())
 
 
 def _require_usable(value: str, limit: int, kind: str, place: str) -> None:

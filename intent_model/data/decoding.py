@@ -8,18 +8,22 @@ from intent_model.data.limits import MAX_DOCUMENT_BYTES, MAX_LINE_CHARACTERS, re
 from intent_model.errors import InputError
 
 BLOCK_BYTES = 1 << 16
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 NOT_TEXT = "not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
 
 
 def _encoding_of(content: bytes, source: object) -> str:
     from charset_normalizer import from_bytes
 
-    # Left to choose among all code pages, or to reject "messy" text, it misreads short files.
+    # The first of the three that decodes wins. Its score for "messy" text turns short UTF-8 with signs such as
+    # £ into Windows-1252, so it gets a single character to score.
     match = from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10.0, preemptive_behaviour=False
+        content, steps=1, chunk_size=1, threshold=10.0, cp_isolation=ENCODINGS, preemptive_behaviour=False
     ).best()
-    if match is None or "\0" in str(match)[:BLOCK_BYTES]:
+    if match is None:
         raise InputError(f"{source}: {NOT_TEXT}")
+    if "\0" in str(match)[:BLOCK_BYTES]:
+        raise InputError(f"{source}: holds NUL characters, so it is {NOT_TEXT}")
     return match.encoding
 
 

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping
 
+from intent_model.data.splitting import duplicate_key
+
 JOINED = re.compile(r"(?<=\w)\s*([#+|,;])\s*(?=\w)")
 SHORTEST_MISSPELLED = 5
 LONGEST_COMPARED = 100
@@ -19,7 +21,7 @@ def similar_labels(counts: Mapping[str, int]) -> Iterator[tuple[str, str]]:
     # Two labels are one slip apart when dropping a letter makes them equal, so no pair is compared with all others.
     first_with: dict[str, str] = {}
     for label in sorted(counts, key=lambda label: -counts[label]):
-        letters = re.sub(r"[\s_./-]", "", label.casefold())
+        letters = duplicate_key(label)
         forms = [letters]
         if SHORTEST_MISSPELLED <= len(letters) <= LONGEST_COMPARED:
             forms += [

@@ -13,7 +13,7 @@ OTHER_LANGUAGE_SHARE = 0.3
 
 ENGLISH_WORDS = """
     the i to my you is it and for of what how can me do on in this that with please have want need be are from
-    was will would not when where why your at get there
+    would not when where why your at get there
 """
 # Frequent words of other languages that are no English word, common typo or part of an American place name.
 OTHER_WORDS = """

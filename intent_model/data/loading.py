@@ -46,11 +46,7 @@ def _load(data: Any, options: ReadOptions) -> Corpus:
     collector = Collector(options)
     if isinstance(data, str | os.PathLike):
         _read_location(data, collector)
-    elif (
-        isinstance(data, Mapping)
-        and data
-        and all(str(name).lower() in SPLIT_NAMES or hasattr(part, "features") for name, part in data.items())
-    ):
+    elif _holds_splits(data):
         for name, part in data.items():
             if split := SPLIT_NAMES.get(str(name).lower(), "train" if len(data) == 1 else None):
                 collector.split = split
@@ -64,6 +60,12 @@ def _load(data: Any, options: ReadOptions) -> Corpus:
         name = data if isinstance(data, str | os.PathLike) else "The data"
         raise InputError(" ".join([f"{name}: no labelled examples.", *corpus.notes]))
     return corpus
+
+
+def _holds_splits(data: Any) -> bool:
+    return isinstance(data, Mapping) and all(
+        str(name).lower() in SPLIT_NAMES or hasattr(part, "features") for name, part in data.items()
+    )
 
 
 def _read_location(location: Any, collector: Collector) -> None:

@@ -2,15 +2,17 @@
 
 import hashlib
 import os
+from concurrent.futures import Future, wait
 from http.client import HTTPException
 from pathlib import Path
-from typing import NamedTuple
+from threading import Thread
+from typing import IO, NamedTuple
 
 from intent_model.data.limits import MAX_DOCUMENT_BYTES
 from intent_model.errors import InputError
 
 DEFAULT_HOST = "https://raw.githubusercontent.com"
-TIMEOUT_SECONDS = 4
+TIMEOUT_SECONDS = 6
 
 
 class PinnedSet(NamedTuple):
@@ -86,9 +88,7 @@ def named_set_folder(name: str) -> Path:
 
 
 def _download(url: str, sha256: str, path: Path) -> None:
-    from urllib.request import urlopen
-
-    with urlopen(url, timeout=TIMEOUT_SECONDS) as response:
+    with _open(url) as response:
         content = response.read(MAX_DOCUMENT_BYTES)
     if hashlib.sha256(content).hexdigest() != sha256:
         raise OSError("its SHA-256 sum is not the pinned one")
@@ -97,3 +97,21 @@ def _download(url: str, sha256: str, path: Path) -> None:
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     partial.write_bytes(content)
     partial.replace(path)
+
+
+def _open(url: str) -> IO[bytes]:
+    """Connect under one deadline. A socket's timeout covers no name look-up, and starts anew for each address."""
+    from urllib.request import urlopen
+
+    response: Future[IO[bytes]] = Future()
+
+    def connect() -> None:
+        try:
+            response.set_result(urlopen(url, timeout=2 * TIMEOUT_SECONDS))
+        except (OSError, HTTPException, ValueError) as error:
+            response.set_exception(OSError(error))
+
+    Thread(target=connect, daemon=True).start()
+    if not wait([response], TIMEOUT_SECONDS).done:
+        raise TimeoutError(f"no answer in {TIMEOUT_SECONDS} seconds")
+    return response.result()

@@ -8,6 +8,7 @@ from pathlib import Path
 from intent_model.data.collector import ReadOptions
 from intent_model.data.decoding import decode, stream_lines
 from intent_model.data.hub import HUB_PREFIX
+from intent_model.data.limits import MAX_LINE_CHARACTERS, require_within
 from intent_model.data.loading import load_corpus
 from intent_model.data.named_sets import KNOWN_NAMES
 from intent_model.data.readers.arrow import parquet_records
@@ -38,7 +39,8 @@ def stream_texts(path_or_dash: str, text_column: str | None = None) -> Iterator[
 
 
 def _standard_input() -> Iterator[str]:
-    for row, line in enumerate(sys.stdin.buffer, 1):
+    for row, line in enumerate(iter(lambda: sys.stdin.buffer.readline(MAX_LINE_CHARACTERS + 1), b""), 1):
+        require_within(len(line), MAX_LINE_CHARACTERS, "bytes in a line", f"standard input, row {row}")
         yield decode(line, f"standard input, row {row}").rstrip("\r\n")
 
 

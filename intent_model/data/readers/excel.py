@@ -5,7 +5,7 @@ from pathlib import Path
 
 from intent_model.data.collector import SPLIT_NAMES, Collector, ReadOptions
 from intent_model.data.readers.archives import open_zip
-from intent_model.data.readers.grids import Row, filled, grid_records, header_index
+from intent_model.data.readers.grids import TITLE_ROWS, Row, filled, grid_records, header_index
 from intent_model.data.readers.records import cell_text, read_records
 from intent_model.errors import InputError
 
@@ -34,7 +34,7 @@ def load_sheets(path: Path) -> dict[str, list[Row]]:
     """The rows of each sheet that has any."""
     from openpyxl import load_workbook
 
-    sheets = {}
+    sheets: dict[str, list[Row]] = {}
     with open_zip(path), path.open("rb") as file, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about styles and validation rules, which do not matter here
         try:
@@ -45,9 +45,8 @@ def load_sheets(path: Path) -> dict[str, list[Row]]:
         # SyntaxError is the base of the XML parsers' errors.
         except (LookupError, SyntaxError, TypeError) as error:
             raise InputError(f"{path}: not an Excel workbook, or a damaged one ({error}).") from error
-    # A sheet leaves out the empty cells at a row's end, and a cell beyond the header is no parsing fault.
-    widths = {name: max(len(cells) for _, cells in rows) for name, rows in sheets.items() if rows}
-    return {
-        name: [(row, cells + [""] * (width - len(cells))) for row, cells in sheets[name]]
-        for name, width in widths.items()
-    }
+    # A sheet leaves out the empty cells at a row's end. Widen the header, since a remark beyond it is no fault.
+    for table in sheets.values():
+        width = max((len(cells) for _, cells in table), default=0)
+        table[:TITLE_ROWS] = [(row, [*cells, *[""] * (width - len(cells))]) for row, cells in table[:TITLE_ROWS]]
+    return {name: table for name, table in sheets.items() if table}

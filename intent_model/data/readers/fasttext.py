@@ -7,7 +7,7 @@ from intent_model.data.collector import Collector
 from intent_model.data.decoding import stream_lines
 from intent_model.data.readers.records import peek
 
-LABEL = re.compile(r"(?<!\S)__label__(\S*)\s*", re.ASCII)
+LABEL = re.compile(r"(?<!\S)__label__(\S*)\s*")
 
 
 def is_fasttext(path: Path) -> bool:

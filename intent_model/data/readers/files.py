@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from intent_model.data.collector import Collector
+from intent_model.data.decoding import stream_lines
 from intent_model.data.limits import MAX_FILE_BYTES, require_within
 from intent_model.data.readers.arrow import parquet_records
 from intent_model.data.readers.bio import read_bio
@@ -28,7 +29,10 @@ def _read_lines(path: Path, collector: Collector) -> None:
 
 
 def _read_json_lines(path: Path, collector: Collector) -> None:
-    read_records(json_lines(path), str(path), collector)
+    if next(stream_lines(path), "").lstrip().startswith("["):  # one list, saved under this suffix
+        read_json(path, collector)
+    else:
+        read_records(json_lines(path), str(path), collector)
 
 
 def _read_parquet(path: Path, collector: Collector) -> None:

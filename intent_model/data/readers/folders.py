@@ -5,15 +5,19 @@ from itertools import islice
 from pathlib import Path
 
 from intent_model.data.collector import SPLIT_NAMES, Collector
+from intent_model.data.decoding import read_text
 from intent_model.data.limits import MAX_FOLDER_FILES, require_within
 from intent_model.data.readers.bio import trimmed_lines
 from intent_model.data.readers.dialogflow import read_dialogflow_folder
 from intent_model.data.readers.files import READERS, read_file
 from intent_model.errors import InputError
 
-RASA_SUFFIXES = (".yml", ".yaml", ".json")
+YAML_SUFFIXES = (".yml", ".yaml")
+NLU_SECTION = re.compile(r"^nlu:", re.MULTILINE)
 # Hidden files, Excel's lock files, and what lies beside data without being data.
-IGNORED = re.compile(r"\.|~\$|__|(readme|licen[cs]e|requirements|intent_label|slot_label|dataset_infos?)\b", re.I)
+IGNORED = re.compile(
+    r"\.|~\$|__|(readme|licen[cs]e|requirements|(intent|slot)_label|dataset_infos?|[a-z]+_results)\b", re.I
+)
 
 
 def read_folder(folder: Path, collector: Collector) -> None:
@@ -22,10 +26,9 @@ def read_folder(folder: Path, collector: Collector) -> None:
         return
     if (folder / "intent_label.txt").is_file():
         collector.corpus.declared_intents = list(filter(None, trimmed_lines(folder / "intent_label.txt")))
-    is_rasa_project = (folder / "data").is_dir() and any(folder.glob("domain*"))
-    files = _files_under(folder / "data" if is_rasa_project else folder)
-    is_rasa = is_rasa_project or any(path.suffix in (".yml", ".yaml") for path in files)
-    suffixes = RASA_SUFFIXES if is_rasa_project else tuple(READERS)
+    files = _files_under(folder / "data" if (folder / "data").is_dir() and any(folder.glob("domain*")) else folder)
+    is_rasa = any(path.suffix in YAML_SUFFIXES and NLU_SECTION.search(read_text(path)) for path in files)
+    suffixes = (*YAML_SUFFIXES, ".json") if is_rasa else tuple(READERS)
     splits = {path: _split_of(path.relative_to(folder)) for path in files if path.suffix.lower() in suffixes}
     if not splits:
         raise InputError(f"{folder}: holds no data files ({', '.join(suffixes)}).")
@@ -35,7 +38,7 @@ def read_folder(folder: Path, collector: Collector) -> None:
         if path not in splits:
             if path.name not in ("label", "seq.out"):
                 collector.note("Files of other kinds are not read", path)
-        elif splits[path] is None and has_training_file and not (is_rasa and path.suffix in RASA_SUFFIXES):
+        elif splits[path] is None and has_training_file and not is_rasa:
             collector.note("Files that are not named after a split are not read", path)
         else:
             collector.split = splits[path] or "train"
@@ -54,7 +57,7 @@ def _split_of(relative: Path) -> str | None:
     """The split that a file's name, or else its nearest folder's, stands for."""
     words = re.findall(r"[a-z]+", relative.name.lower())
     # Rasa files are often named after an intent, and book_train.yml or covid_test.yml is no split.
-    if relative.suffix in (".yml", ".yaml") and not set(words[1:-1]) <= {"data", "nlu"}:
+    if relative.suffix in YAML_SUFFIXES and not set(words[1:-1]) <= {"data", "nlu"}:
         words = []
     names = [*reversed(words), *(part.lower() for part in reversed(relative.parent.parts))]
     return next((SPLIT_NAMES[name] for name in names if name in SPLIT_NAMES), None)
@@ -62,7 +65,7 @@ def _split_of(relative: Path) -> str | None:
 
 def _refuse_rival_copies(splits: dict[Path, str | None], folder: Path) -> None:
     """Training files in two folders or formats are versions of a data set, and reading both would mix them."""
-    training = [path for path, split in splits.items() if split == "train" and path.suffix not in (".yml", ".yaml")]
+    training = [path for path, split in splits.items() if split == "train" and path.suffix not in YAML_SUFFIXES]
     versions = list({(path.parent, path.suffix): path for path in training}.values())
     if len(versions) > 1:
         first, second = (path.relative_to(folder) for path in versions[:2])

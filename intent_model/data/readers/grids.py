@@ -14,7 +14,7 @@ TITLE_ROWS = 30
 def header_index(head: Sequence[Row], options: ReadOptions, need_label: bool) -> int | None:
     for index, (_, cells) in enumerate(head[:TITLE_ROWS]):
         names = [cell.strip() for cell in cells]
-        has_label = not need_label or candidates(names, options.label_column, LABEL_NAMES)
+        has_label = not need_label or candidates(names, options.label_column, [*LABEL_NAMES, "outofscope"])
         if has_label and candidates(names, options.text_column, TEXT_NAMES):
             return index
     return None
@@ -41,10 +41,11 @@ def grid_records(
         names.pop()
     require_columns(names, options, source, need_label)
     for row, cells in rows:
-        if cells == header and index is not None:  # also a repeat of it, where files were pasted together
+        # The header comes again where files were pasted together.
+        if index is not None and cells[0] == header[0] and filled(cells) == filled(header):
             continue
         if row < first_row:
-            if index is None or len(filled(cells)) > 1:
+            if index is None or len(filled(cells)) > 1 or len(names) == 1:  # it may be more than a title
                 note("Rows above the table are left out", f"{source}, row {row}")
         elif len(cells) > len(header) and filled(cells[len(header) :]):
             raise InputError(
@@ -58,18 +59,19 @@ def grid_records(
 def _watson_header(head: Sequence[Row], options: ReadOptions, source: str, need_label: bool) -> Row:
     """The first row and the column names of a table of bare (text, intent) pairs, in either order."""
     widest = max((cells for _, cells in head[:TITLE_ROWS]), key=lambda cells: len(filled(cells)))
-    pairs = [(row, *filled(cells)) for row, cells in head if len(filled(cells)) == 2]
+    pairs = [(row, filled(cells)) for row, cells in head if len(filled(cells)) == 2]
     named = options.text_column is not None or options.label_column is not None
     if named or (len(filled(widest)) > 2 and len(pairs) < 0.8 * len(head)) or not pairs:
         require_columns(filled(widest), options, source, need_label)
-    rows, texts, labels = zip(*pairs, strict=True)
+    first_row, first_pair = pairs[0]
+    texts, labels = zip(*(pair for _, pair in pairs), strict=True)
     names = ["text", "intent"]
     if " ".join(labels).count(" ") > " ".join(texts).count(" ") and len(set(labels)) >= len(set(texts)):
         texts, labels, names = labels, texts, names[::-1]
     if _looks_like_header(texts[0], labels):
-        require_columns(list(pairs[0][1:]), options, source, need_label)
-    first_cells, unplaced = dict(head)[rows[0]], iter(names)
-    return rows[0], [next(unplaced) if cell.strip() else "" for cell in first_cells]
+        require_columns(first_pair, options, source, need_label)
+    first_cells, unplaced = dict(head)[first_row], iter(names)
+    return first_row, [next(unplaced) if cell.strip() else "" for cell in first_cells]
 
 
 def _looks_like_header(text: str, labels: Sequence[str]) -> bool:
@@ -77,7 +79,7 @@ def _looks_like_header(text: str, labels: Sequence[str]) -> bool:
     first, others = labels[0], labels[1:]
     if first in others:
         return False
-    if candidates([text, first], None, TEXT_NAMES + LABEL_NAMES):
+    if len(text.split()) <= 2 and candidates([*text.split(), *first.split()], None, TEXT_NAMES + LABEL_NAMES):
         return True
     odd_case = first[0].isupper() and not any(label[0].isupper() for label in others)
     odd_space = " " in first and not any(" " in label for label in others)

@@ -48,7 +48,7 @@ def export_reader(document: Any) -> Callable[[Any, str, Collector], None] | None
         case list():
             for utterance in document:
                 match utterance:
-                    case {"text": _, "entities": [{"offset": _}, *_]} | {"intent": _, "dataset": "Train" | "Test"}:
+                    case {"entities": [{"offset": _}, *_]} | {"text": _, "intent": _, "dataset": "Train" | "Test"}:
                         return read_clu
                     case {"text": _, "entities": [{"startPos": _}, *_]}:
                         return read_luis

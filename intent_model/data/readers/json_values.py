@@ -1,6 +1,7 @@
 """JSON parsing and typed access, with errors that name the place."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -35,6 +36,10 @@ def member(parent: object, key: str, kind: type[Value], place: object, default: 
     if not isinstance(parent, dict):
         raise InputError(f'{place}: expected an object with "{key}".')
     value = default if parent.get(key) is None else parent[key]
+    if (
+        kind is int and not isinstance(value, int) and re.fullmatch(r"-?\d{1,18}(\.0*)?", str(value))
+    ):  # 13.0 and "13", as tables export them
+        value = int(str(value).partition(".")[0])
     if not isinstance(value, kind):
         raise InputError(f'{place}: "{key}" {"is missing" if value is None else f"must be {KIND_NAMES[kind]}"}.')
     return value
