@@ -53,6 +53,7 @@ SAVED_FORMS = {
     "list.jsonl": json.dumps(RECORDS, indent=1),
     "list.json": RECORDS,
     "wrapped.json": {"version": 1, "data": RECORDS},
+    "splits.json": {"version": 1, "train": RECORDS, "test": RECORDS[:1]},
     "pairs.json": ROWS,
     "columns.json": {"text": [text for text, _ in ROWS], "label": [label for _, label in ROWS]},
     "fasttext.txt": "\n".join(f"__label__{label} {text}" for text, label in ROWS),

@@ -42,7 +42,9 @@ def export_reader(document: Any) -> Callable[[Any, str, Collector], None] | None
             return read_luis
         case {"assets": _}:
             return read_clu
-        case dict() if any(map(_split_of, document)) and all(map(_is_rows, document.values())):
+        case dict() if any(
+            _split_of(key) and (isinstance(part, dict) or _is_rows(part)) for key, part in document.items()
+        ):
             return _read_splits
         # An upload file is a bare list, and only its keys tell it from a table.
         case list():
@@ -85,7 +87,7 @@ def _read_splits(document: dict[str, Any], source: str, collector: Collector) ->
             collector.split = split
             read_records(document_records(document[key], source, collector.options), f"{source} [{key}]", collector)
         else:
-            collector.note("Lists that are not named after a split are not used", f"{source} [{key}]")
+            collector.note("Parts that are not named after a split are not used", f"{source} [{key}]")
     collector.split = file_split
 
 

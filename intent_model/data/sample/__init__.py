@@ -1,0 +1,1 @@
+"""Model-written flight-desk utterances for demonstrations. They are no benchmark."""
