@@ -1,0 +1,155 @@
+"""Texts in, predictions out, for a saved model or an export."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, Protocol, overload
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from intent_model.errors import InputError
+from intent_model.runtime.decisions import DecisionRules, Scores, decide
+from intent_model.runtime.model_folder import ONNX_FILE, TOKENIZER_FILE, WEIGHTS_FILE, locate_model, read_config
+from intent_model.runtime.spans import decode_slots, find_words
+from intent_model.schema import Prediction, Slot
+
+# Texts are sorted by length within a chunk, which also bounds memory.
+CHUNK_TEXTS = 8192
+# Text past this many characters a token cannot fit, so tokenizing it would be wasted.
+_CHARACTERS_A_TOKEN = 50
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+# Calibrated logits (rows, intents), scope scores (rows,) and, with slots, tag logits (rows, tokens, tags).
+BatchScores = tuple[np.ndarray, np.ndarray, np.ndarray | None]
+
+
+class Backend(Protocol):
+    # The most tokens in a batch, padding included, and how many tokens' time one more batch costs.
+    batch_tokens: int
+    batch_overhead: int
+
+    def __call__(self, batches: Iterable[tuple[np.ndarray, np.ndarray]]) -> Iterable[BatchScores]:
+        """Score each pair of input ids and attention mask, in order."""
+
+
+class IntentPredictor:
+    """Call it with a text for a `Prediction`, or with a list for a list."""
+
+    def __init__(
+        self, config: Mapping[str, Any], tokenizer: Tokenizer, backend: Backend, weights: Path | None = None
+    ) -> None:
+        self.config = config
+        self.rules = DecisionRules.from_config(config)
+        self.intents = self.rules.intents
+        self.multi_intent = self.rules.multi_intent
+        self.scope_threshold = self.rules.scope_threshold
+        self.slot_kinds = [(name, role) for name, role in config.get("slots") or ()]
+        self.backend = backend
+        self._weights = weights
+        self._tokenizer = tokenizer
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(config["max_tokens"])
+
+    @classmethod
+    def from_pretrained(cls, name_or_path: str | Path, *, device: str | None = None) -> "IntentPredictor":
+        """Load a model folder, an export or a Hub repository. None of its code is run."""
+        folder = locate_model(name_or_path)
+        config = read_config(folder)
+        weights = folder / (ONNX_FILE if (folder / ONNX_FILE).exists() else WEIGHTS_FILE)
+        for path in (weights, folder / TOKENIZER_FILE):
+            if not path.is_file():
+                raise InputError(f"{folder} is incomplete: it has no {path.name}.")
+        backend: Backend
+        if weights.name == ONNX_FILE:
+            from intent_model.runtime.onnx_backend import OnnxBackend
+
+            backend = OnnxBackend(weights)
+        else:
+            from intent_model.runtime.torch_backend import TorchBackend
+
+            backend = TorchBackend.load(folder, device)
+        try:
+            tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
+        except Exception as error:  # the library raises nothing narrower
+            raise InputError(f"{folder / TOKENIZER_FILE} is damaged: {error}") from error
+        return cls(config, tokenizer, backend, weights)
+
+    @cached_property
+    def version(self) -> str:
+        """A digest of the weights and the config: it changes whenever the answers can."""
+        digest = hashlib.sha256(json.dumps(self.config, sort_keys=True).encode())
+        if self._weights:
+            with self._weights.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()[:12]
+
+    @overload
+    def __call__(self, texts: str, top_k: int | None = 5) -> Prediction: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, texts: Iterable[str], top_k: int | None = 5) -> list[Prediction]: ...
+    def __call__(self, texts: str | Iterable[str], top_k: int | None = 5) -> Prediction | list[Prediction]:
+        """`top_k` is the length of the ranking; None ranks every intent."""
+        return next(self.stream([texts], top_k)) if isinstance(texts, str) else list(self.stream(texts, top_k))
+
+    def stream(self, texts: Iterable[str], top_k: int | None = 5) -> Iterator[Prediction]:
+        """Predictions in the order of the texts, in constant memory."""
+        if top_k is not None and top_k < 1:
+            raise InputError(f"top_k must be at least 1, not {top_k}.")
+        remaining = iter(texts)
+        while chunk := list(islice(remaining, CHUNK_TEXTS)):
+            yield from decide(chunk, self.score(chunk), self.rules, top_k)
+
+    def score(self, texts: Sequence[str]) -> Scores:
+        limit = self.config["max_tokens"] * _CHARACTERS_A_TOKEN
+        # Offsets cost time, and only slots need them.
+        encode = self._tokenizer.encode_batch if self.slot_kinds else self._tokenizer.encode_batch_fast
+        encodings = encode([_readable(text, limit) for text in texts])
+        token_ids = [encoding.ids for encoding in encodings]
+        groups = group_by_length(list(map(len, token_ids)), self.backend.batch_tokens, self.backend.batch_overhead)
+
+        logits = np.empty((len(texts), len(self.intents)), np.float32)
+        scope = np.empty(len(texts), np.float32)
+        slots: list[list[Slot]] = [[] for _ in texts]
+        synonyms = self.config.get("synonyms") or {}
+        results = self.backend(pad([token_ids[row] for row in rows]) for rows in groups)
+        for rows, (batch_logits, batch_scope, tag_logits) in zip(groups, results, strict=True):
+            logits[rows], scope[rows] = batch_logits, batch_scope
+            if tag_logits is not None:
+                for row, row_logits in zip(rows, tag_logits, strict=True):
+                    words = find_words(texts[row], encodings[row].offsets)
+                    slots[row] = decode_slots(texts[row], words, row_logits, self.slot_kinds, synonyms)
+        cut = [len(text) > limit or bool(encoding.overflowing) for text, encoding in zip(texts, encodings, strict=True)]
+        return Scores(logits, scope, slots, cut)
+
+
+def group_by_length(lengths: Sequence[int], batch_tokens: int, batch_overhead: int) -> list[list[int]]:
+    """Row numbers in batches, longest first. A batch ends when it is full or its padding outweighs a new one."""
+    groups: list[list[int]] = []
+    width = padding = 0
+    for row in sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True):
+        padding += width - lengths[row]
+        if not groups or padding > batch_overhead or (len(groups[-1]) + 1) * width > batch_tokens:
+            groups.append([])
+            width, padding = lengths[row], 0
+        groups[-1].append(row)
+    return groups
+
+
+def pad(token_ids: Sequence[Sequence[int]]) -> tuple[np.ndarray, np.ndarray]:
+    """Input ids and attention mask. Padding is masked and comes last, so its id does not matter."""
+    lengths = np.fromiter(map(len, token_ids), np.int64, len(token_ids))
+    mask = np.arange(lengths.max()) < lengths[:, None]
+    input_ids = np.zeros(mask.shape, np.int64)
+    input_ids[mask] = np.fromiter(chain.from_iterable(token_ids), np.int64)
+    return input_ids, mask.astype(np.int64)
+
+
+def _readable(text: str, limit: int) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"Each text must be a string, not {type(text).__name__} ({text!r:.40}).")
+    return text[:limit] if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text[:limit])
