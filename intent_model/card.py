@@ -1,0 +1,84 @@
+"""The model card, written from the files of the folder that it describes."""
+
+import html
+import json
+import re
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import yaml
+
+from intent_model.runtime.decisions import DecisionRules
+from intent_model.runtime.model_folder import (
+    CARD_FILE,
+    ONNX_FILE,
+    RECIPE_FILE,
+    TEST_RESULTS_FILE,
+    TRAIN_RESULTS_FILE,
+    read_config,
+)
+
+MODEL_PLACEHOLDER = "path/to/this/model"
+_FIGURES = {
+    "accuracy": "accuracy",
+    "micro_f1": "micro F1",
+    "macro_f1": "macro F1",
+    "slot_f1": "slot F1",
+    "sentence_accuracy": "whole sentence",
+    "calibration_error": "calibration error",
+    "in_scope_kept": "in scope, kept",
+    "out_of_scope_caught": "out of scope, caught",
+    "examples": "rows",
+}
+
+
+def figure_table(results: Mapping[str, float]) -> str:
+    """Markdown that also lines up in a terminal; empty when nothing was measured."""
+    titles = {"eval": "validation", "test": "test"}
+    splits = [split for split in titles if f"{split}_examples" in results]
+    lines = [["", *(titles[split] for split in splits)], ["-" * 20, *("-" * 9 + ":" for _ in splits)]]
+    for key, title in _FIGURES.items():
+        values = [results.get(f"{split}_{key}") for split in splits]
+        if any(value is not None for value in values):
+            style = "," if key == "examples" else ".2%"
+            lines.append([title, *("" if value is None else format(value, style) for value in values)])
+    rows = ("| " + " | ".join([line[0].ljust(20), *(cell.rjust(10) for cell in line[1:])]) + " |" for line in lines)
+    return "\n".join(rows) if splits else ""
+
+
+def write_card(folder: Path) -> None:
+    config = read_config(folder)
+    rules = DecisionRules.from_config(config)
+    recipe = _read(folder / RECIPE_FILE, yaml.safe_load)
+    results = _read(folder / TRAIN_RESULTS_FILE, json.loads) | _read(folder / TEST_RESULTS_FILE, json.loads)
+    is_export = (folder / ONNX_FILE).exists()
+    metadata = {"pipeline_tag": "text-classification", "tags": ["intent-model", "intent-classification"]}
+    metadata["library_name"] = "onnx" if is_export else "transformers"
+    if "/" in (encoder := recipe.get("model_name_or_path", "")):
+        metadata["base_model"] = encoder
+    environment = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True)
+    environment.filters["as_text"] = _as_text
+    card = environment.from_string(files("intent_model").joinpath("card.md.jinja").read_text("utf-8")).render(
+        metadata=yaml.safe_dump(metadata),
+        model=MODEL_PLACEHOLDER,
+        config=config,
+        rules=rules,
+        encoder=encoder,
+        results=results,
+        figures=figure_table(results),
+        is_export=is_export,
+    )
+    (folder / CARD_FILE).write_text(card, "utf-8")
+
+
+def _read(path: Path, parse: Any) -> dict[str, Any]:
+    return parse(path.read_bytes()) if path.exists() else {}
+
+
+def _as_text(name: str) -> str:
+    """A user's label, with nothing left that Markdown or HTML would act on."""
+    markup = r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)"
+    return re.sub(markup, r"\\\g<0>", html.escape(" ".join(name.split()), quote=False))

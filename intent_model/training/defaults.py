@@ -1,0 +1,70 @@
+"""The rules that fill in what a recipe leaves open. The table in docs/training.md states the same ones."""
+
+import copy
+import math
+from dataclasses import dataclass
+
+from intent_model.training.recipe import Recipe
+
+ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+@dataclass(frozen=True, slots=True)
+class Workload:
+    rows: int
+    multi_intent: bool
+    with_slots: bool
+    encoder_width: int
+    encoder_layers: int
+    processes: int
+
+
+def resolve(given: Recipe, work: Workload) -> Recipe:
+    """A copy of the recipe with nothing left open. A value that was given always stays."""
+    recipe = copy.copy(given)
+    recipe.trainer = trainer = dict(given.trainer)
+    # Slot tags and a random linear head are learned from nothing, and need the whole encoder to move.
+    from_scratch = work.with_slots or recipe.head == "classic"
+    _fill(
+        recipe,
+        train_slots=work.with_slots,
+        frozen_layers=0 if from_scratch or work.multi_intent else work.encoder_layers // 2,
+        encoder_dropout=0.1,
+        head_scale=10.0 if work.multi_intent else 12.0,
+        head_learning_rate_factor=5.0,
+        logit_adjustment=0.0 if work.multi_intent or recipe.head == "classic" else 0.5,
+    )
+    _fill(recipe, freeze_embeddings=bool(recipe.frozen_layers) or not from_scratch)
+
+    shares = work.processes * trainer.get("gradient_accumulation_steps", 1)
+    batch = shares * trainer.setdefault("per_device_train_batch_size", math.ceil(_global_batch(work.rows) / shares))
+    if trainer.get("max_steps", 0) <= 0:
+        epochs = trainer.get("num_train_epochs") or _epochs(work, recipe.head)
+        trainer["max_steps"] = math.ceil(epochs * math.ceil(work.rows / batch))
+    narrowness = min(384 / work.encoder_width, 1.6) ** 2
+    trainer.setdefault("learning_rate", round((4e-4 if recipe.frozen_layers else 3e-4) * narrowness, 7))
+    return recipe
+
+
+def _fill(recipe: Recipe, **values: object) -> None:
+    for name, value in values.items():
+        if getattr(recipe, name) is None:
+            setattr(recipe, name, value)
+
+
+def _global_batch(rows: int) -> int:
+    """32, doubled only for as long as an epoch keeps over 1,000 steps."""
+    return min(32 << max(rows // 32_000, 1).bit_length() - 1, 512)
+
+
+def _epochs(work: Workload, head: str) -> float:
+    """Large data gets a fixed number of passes; small data, more of them, up to a number of steps."""
+    if work.with_slots:
+        fewest, most, wanted_steps = 5, 30, 1400
+    elif work.multi_intent or head == "classic":
+        fewest, most, wanted_steps = 4, 25, 450
+    else:
+        fewest, most, wanted_steps = 2, 5, 200
+    steps_an_epoch = math.ceil(work.rows / 32)
+    return max(min(max(wanted_steps / steps_an_epoch, fewest), most), 40 / steps_an_epoch)

@@ -1,0 +1,103 @@
+"""Opening a pretrained encoder and fitting it out for training."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from tokenizers import Tokenizer
+from torch import nn
+from transformers import AttentionInterface, AttentionMaskInterface, AutoConfig, AutoTokenizer
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
+from transformers.masking_utils import sdpa_mask
+
+from intent_model.errors import InputError
+from intent_model.model import IntentModel
+from intent_model.quiet import quiet_libraries
+from intent_model.training.recipe import Recipe
+
+_FP32_ATTENTION = "intent_fp32"
+
+
+def open_encoder(name_or_path: str) -> tuple[Any, Any]:
+    """The encoder's config and tokenizer."""
+    with _explained(name_or_path):
+        if Path(name_or_path).is_absolute() and not Path(name_or_path).is_dir():
+            raise OSError("no such folder")
+        config = AutoConfig.from_pretrained(name_or_path, trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(name_or_path, trust_remote_code=False)
+    if not tokenizer.is_fast:
+        raise InputError(f"{name_or_path} has no tokenizer.json, which prediction and export need.")
+    return getattr(config, "encoder_config", config), tokenizer
+
+
+def cutting_tokenizer(tokenizer: Any, max_length: int) -> Tokenizer:
+    """A copy of the tokenizer's core that truncates and does not pad."""
+    core = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+    core.no_padding()
+    core.enable_truncation(max_length)
+    return core
+
+
+def build_model(recipe: Recipe, settings: Mapping[str, Any]) -> IntentModel:
+    name = str(recipe.model_name_or_path)
+    # Dropout inside attention rules out the fused kernel on a CPU, and gained nothing on validation data.
+    encoder_settings: dict[str, Any] = {"attention_probs_dropout_prob": 0.0, "attention_dropout": 0.0}
+    encoder_settings |= dict.fromkeys(("hidden_dropout_prob", "dropout"), recipe.encoder_dropout)
+    if recipe.encoder_layers:
+        encoder_settings["num_hidden_layers"] = recipe.encoder_layers
+        if kinds := getattr(open_encoder(name)[0], "layer_types", None):
+            encoder_settings["layer_types"] = kinds[: recipe.encoder_layers]
+    with _explained(name):
+        model = IntentModel.from_encoder(name, encoder_settings, **settings)
+    _freeze(model, recipe.frozen_layers or 0, bool(recipe.freeze_embeddings))
+    return model
+
+
+@contextmanager
+def attention_in_fp32(model: IntentModel, wanted: bool) -> Iterator[None]:
+    """For bf16 on a CPU, where attention's backward pass is far slower in bf16."""
+    config = model.backbone.config
+    usual = config._attn_implementation
+    if wanted and usual == "sdpa" and model.can_pack:
+        AttentionInterface.register(_FP32_ATTENTION, _fp32_attention)
+        AttentionMaskInterface.register(_FP32_ATTENTION, sdpa_mask)
+        config._attn_implementation = _FP32_ATTENTION
+    try:
+        yield
+    finally:
+        config._attn_implementation = usual
+
+
+def _fp32_attention(module: nn.Module, query: Any, key: Any, value: Any, *mask: Any, **options: Any) -> Any:
+    with torch.autocast("cpu", enabled=False):
+        return sdpa_attention_forward(module, query.float(), key.float(), value.float(), *mask, **options)
+
+
+def _freeze(model: IntentModel, layers: int, embeddings: bool) -> None:
+    backbone = model.backbone
+    depth = backbone.config.num_hidden_layers
+    # ALBERT has no such list: its layers share their weights, so none can be frozen alone.
+    stacks = [module for module in backbone.modules() if isinstance(module, nn.ModuleList) and len(module) == depth]
+    frozen = list(stacks[0][:layers]) if stacks else []
+    if embeddings:  # MPNet keeps a table outside `embeddings`, and every layer reads it
+        frozen += [m for name, m in backbone.named_modules() if name == "embeddings" or isinstance(m, nn.Embedding)]
+    for part in frozen:
+        part.requires_grad_(False)
+        for module in part.modules():
+            if isinstance(module, nn.Dropout):
+                module.p = 0.0
+
+
+@contextmanager
+def _explained(name_or_path: str) -> Iterator[None]:
+    try:
+        with quiet_libraries():
+            yield
+    except (OSError, ValueError) as error:
+        reason = str(error).strip().splitlines()[0]
+        raise InputError(
+            f"Cannot load the encoder {name_or_path}: {reason}\n"
+            "model_name_or_path takes a model on huggingface.co, which needs the network once, or a local folder."
+        ) from error

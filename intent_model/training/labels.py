@@ -1,0 +1,90 @@
+"""What a model can answer: its intents, its kinds of slot and their synonyms."""
+
+import json
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from intent_model.errors import InputError, did_you_mean
+from intent_model.model.configuration_intent import MULTI_INTENT, SINGLE_INTENT
+from intent_model.schema import Corpus, Example
+from intent_model.training.recipe import Recipe
+
+NAME_SOURCE = "intent name"
+UNKNOWN_INTENT = "UNK"
+_NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*")
+
+
+def model_settings(corpus: Corpus, recipe: Recipe) -> dict[str, Any]:
+    """The `IntentConfig` fields that follow from the data and a resolved recipe."""
+    counts = Counter(intent for example in corpus.train for intent in example.intents)
+    intents = sorted(counts)
+    if recipe.use_declared_intents and corpus.declared_intents:
+        intents = corpus.declared_intents
+        if UNKNOWN_INTENT not in intents and (undeclared := set(counts) - set(intents)):
+            raise InputError(f'The intent "{min(undeclared)}" is not in intent_label.txt, which has no UNK for it.')
+    rows = [max(counts[intent], 1) for intent in intents]
+    adjustment = recipe.logit_adjustment
+    kinds = {(slot.name, slot.role) for example in corpus.train for slot in example.slots} if recipe.train_slots else ()
+    return {
+        "id2label": dict(enumerate(intents)),
+        "label2id": {intent: index for index, intent in enumerate(intents)},
+        "problem_type": MULTI_INTENT if corpus.multi_intent else SINGLE_INTENT,
+        "head": recipe.head,
+        "head_scale": recipe.head_scale,
+        "slots": [list(kind) for kind in sorted(kinds, key=lambda kind: (kind[0], kind[1] or ""))] or None,
+        "synonyms": _synonyms(corpus) if kinds else None,
+        "class_weights": _class_weights(recipe.class_weights, intents, rows),
+        "logit_offsets": [adjustment * math.log(count / max(rows)) for count in rows] if adjustment else None,
+        "label_smoothing": recipe.label_smoothing,
+        "loss_reduction": recipe.loss_reduction,
+        "slot_loss_weight": recipe.slot_loss_weight,
+    }
+
+
+def name_examples(intents: Sequence[str]) -> list[Example]:
+    """Each intent's name as one more utterance, less the words that all names share. Codes like `007` give none."""
+    words = [[word.lower() for word in _NAME_WORD.findall(intent)] for intent in intents]
+    common = set(words[0]).intersection(*words)
+    texts = [" ".join(word for word in name if word not in common) for name in words]
+    uses = Counter(texts)
+    return [
+        Example(text, (intent,), source=NAME_SOURCE)
+        for text, intent in zip(texts, intents, strict=True)
+        if len(text) > 1 and uses[text] == 1
+    ]
+
+
+def _synonyms(corpus: Corpus) -> dict[str, dict[str, str]]:
+    """Slot name -> surface text -> normal form. By slot, since "one" can be 1 for one slot and 13:00 for another."""
+    votes: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    names = set()
+    for example in corpus.train:
+        for slot in example.slots:
+            names.add(slot.name)
+            if slot.normalized is not None:
+                votes[slot.name, slot.value.casefold()][slot.normalized] += 1
+    declared = {surface.casefold(): normal for surface, normal in corpus.synonyms.items()}
+    table = {name: dict(declared) for name in sorted(names)}
+    for (name, surface), normals in votes.items():
+        table[name][surface] = normals.most_common(1)[0][0]
+    return {name: entries for name, entries in table.items() if entries}
+
+
+def _class_weights(setting: str | None, intents: Sequence[str], rows: Sequence[int]) -> list[float] | None:
+    if setting is None:
+        return None
+    if setting == "balanced":
+        return [sum(rows) / (len(rows) * count) for count in rows]
+    try:
+        weights = {intent: float(weight) for intent, weight in json.loads(setting).items()}
+    except (ValueError, TypeError, AttributeError) as error:
+        raise InputError('class_weights must be "balanced" or a mapping from intent to weight.') from error
+    for intent, weight in weights.items():
+        if intent not in intents:
+            raise InputError(f'class_weights names "{intent}", which is no intent.{did_you_mean(intent, intents)}')
+        if not 0 <= weight < math.inf:
+            raise InputError(f'class_weights gives "{intent}" the weight {weight}; it must be 0 or more.')
+    return [weights.get(intent, 1.0) for intent in intents]

@@ -1,0 +1,67 @@
+"""Doing a piece of work once, or sharing it out, when there are several processes."""
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from torch import distributed
+
+from intent_model.errors import InputError
+from intent_model.runtime.decisions import Scores
+from intent_model.runtime.predictor import IntentPredictor
+
+Result = TypeVar("Result")
+
+
+def process_count() -> int:
+    return distributed.get_world_size() if distributed.is_initialized() else 1
+
+
+def process_index() -> int:
+    return distributed.get_rank() if distributed.is_initialized() else 0
+
+
+def say(message: str) -> None:
+    if process_index() == 0:
+        print(message, file=sys.stderr, flush=True)
+
+
+def on_main_process(work: Callable[[], Result]) -> Result:
+    """Every process gets the result, or the user's error, so that none is left waiting."""
+    if process_count() == 1:
+        return work()
+    outcome: list[Any] = [None]
+    if process_index() == 0:
+        try:
+            outcome[0] = work()
+        except InputError as error:
+            outcome[0] = error
+    distributed.broadcast_object_list(outcome)
+    if isinstance(outcome[0], InputError):
+        raise outcome[0]
+    return outcome[0]
+
+
+def shared_out(work: Callable[[Sequence], Result], items: Sequence) -> list[Result]:
+    """Each process works on its own run of the items, and gets all the results in order. None is done twice."""
+    count, index = process_count(), process_index()
+    if count == 1 or len(items) < count:
+        return [work(items)]
+    results: list[Any] = [None] * count
+    own = items[len(items) * index // count : len(items) * (index + 1) // count]
+    distributed.all_gather_object(results, work(own))
+    return results
+
+
+class SharedPredictor(IntentPredictor):
+    """A predictor that all processes call together."""
+
+    def score(self, texts: Sequence[str]) -> Scores:
+        parts = shared_out(super().score, texts)
+        return Scores(
+            np.concatenate([part.logits for part in parts]),
+            np.concatenate([part.scope for part in parts]),
+            [slots for part in parts for slots in part.slots],
+            [cut for part in parts for cut in part.truncated],
+        )

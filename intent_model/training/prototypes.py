@@ -1,0 +1,77 @@
+"""Starting the cosine head at the intents' centroids, so that it is accurate before the first step."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor
+from torch.nn import functional
+
+from intent_model.model import IntentModel
+from intent_model.model.configuration_intent import MULTI_INTENT
+from intent_model.model.heads import cosine_scope, sentence_vectors
+from intent_model.runtime.predictor import group_by_length, pad
+from intent_model.runtime.torch_backend import TorchBackend
+from intent_model.schema import Example
+from intent_model.training.encoding import encode_labels
+from intent_model.training.labels import NAME_SOURCE
+from intent_model.training.processes import shared_out
+
+# Enough rows to place the biases of a multi-intent head, or to stand in for held-out ones.
+_SAMPLE = 512
+
+
+@torch.no_grad()
+def embed(texts: Sequence[str], tokenizer: Tokenizer, backend: TorchBackend) -> Tensor:
+    """Unit sentence vectors, on the CPU."""
+    model = backend.model
+
+    def embed_share(share: Sequence[str]) -> Tensor:
+        token_ids = [encoding.ids for encoding in tokenizer.encode_batch_fast(share)]
+        vectors = torch.empty(len(share), model.head.in_features)
+        for rows in group_by_length(list(map(len, token_ids)), backend.batch_tokens, backend.batch_overhead):
+            input_ids, mask = (torch.from_numpy(part).to(model.device) for part in pad([token_ids[r] for r in rows]))
+            with backend.precision():
+                hidden = model.backbone(input_ids=input_ids, attention_mask=mask).last_hidden_state
+            vectors[rows] = sentence_vectors(hidden.float(), mask).cpu()
+        return vectors
+
+    return torch.cat(shared_out(embed_share, texts))
+
+
+@torch.no_grad()
+def start_at_prototypes(examples: Sequence[Example], tokenizer: Tokenizer, backend: TorchBackend) -> np.ndarray:
+    """Returns scope scores of rows against prototypes made without them, for data too small to hold many out."""
+    model, config = backend.model, backend.model.config
+    vectors = embed([example.text for example in examples], tokenizer, backend)
+    members = encode_labels(examples, config.label2id, multi_intent=True)  # (rows, intents)
+    multi_intent = config.task == MULTI_INTENT
+    # With several intents a row, the centroids are all alike; what sets one apart is its offset from the mean.
+    sums = torch.from_numpy(members.T @ (vectors - vectors.mean(0) if multi_intent else vectors).numpy())
+    prototypes = functional.normalize(sums, dim=-1)
+    has_rows = sums.norm(dim=-1, keepdim=True) > 1e-6
+    model.head.weight.copy_(torch.where(has_rows, prototypes, functional.normalize(model.head.weight.cpu(), dim=-1)))
+
+    sample = np.random.default_rng(0).permutation(len(examples))[:_SAMPLE]
+    if multi_intent:
+        _match_frequencies([examples[row].text for row in sample], members[sample].sum(0), tokenizer, backend)
+        return np.empty(0)
+    own, sizes = members.argmax(1), members.sum(0)
+    rows = [row for row in sample.tolist() if sizes[own[row]] > 1 and examples[row].source != NAME_SOURCE]
+    cosines = vectors[rows] @ prototypes.T
+    without_row = functional.normalize(sums[own[rows]] - vectors[rows], dim=-1)
+    cosines[torch.arange(len(rows)), own[rows]] = (vectors[rows] * without_row).sum(-1)
+    return cosine_scope(cosines, config.head_scale).numpy()
+
+
+def _match_frequencies(texts: list[str], counts: np.ndarray, tokenizer: Tokenizer, backend: TorchBackend) -> None:
+    """Bisect for the biases at which each intent is predicted as often as it occurs."""
+    token_ids = sorted((encoding.ids for encoding in tokenizer.encode_batch_fast(texts)), key=len)
+    batches = (pad(token_ids[start : start + 32]) for start in range(0, len(token_ids), 32))
+    logits = torch.from_numpy(np.concatenate([scores[0] for scores in backend(batches)]))
+    wanted = torch.from_numpy(counts).clamp(0.5, len(texts) - 0.5)
+    bias = torch.zeros(len(counts))
+    for halving in range(12):
+        bias -= 16 / 2**halving * ((logits + bias).sigmoid().sum(0) - wanted).sign()
+    backend.model.head.bias.copy_(bias)

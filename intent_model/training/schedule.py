@@ -1,0 +1,91 @@
+"""Which rows each step sees.
+
+With no validation file, some rows are held out for the first three quarters of the steps. The model is measured
+and calibrated on them, and then they join, so that the finished model has learned from every row.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+
+from intent_model.data.perturbation import perturb
+from intent_model.data.splitting import assign_folds, duplicate_key
+from intent_model.schema import Example
+
+JOIN_AT = 0.75
+MOST_HELD_OUT = 800
+FEWEST_ROWS_LEFT = 3
+
+
+def hold_out(examples: Sequence[Example], seed: int) -> tuple[list[Example], list[Example]]:
+    """The rows to start on, and up to a fifth held out. Rare intents and out-of-scope rows give none."""
+    folds = assign_folds(examples, max(5, len(examples) // MOST_HELD_OUT), seed)
+    left = Counter(intent for example, fold in zip(examples, folds, strict=True) if fold for intent in example.intents)
+    needed = {
+        duplicate_key(example.text)
+        for example, fold in zip(examples, folds, strict=True)
+        if not fold and (example.out_of_scope or any(left[intent] < FEWEST_ROWS_LEFT for intent in example.intents))
+    }
+    parts: tuple[list[Example], list[Example]] = [], []
+    for example, fold in zip(examples, folds, strict=True):
+        parts[not fold and duplicate_key(example.text) not in needed].append(example)
+    return parts
+
+
+def join_step(steps: int) -> int:
+    return int(steps * JOIN_AT)
+
+
+def row_order(early_rows: int, late_rows: int, steps: int, batch: int, seed: int) -> np.ndarray:
+    """Row numbers, (steps, batch). The late rows, numbered last, appear only from the join, and then more often."""
+    generator = np.random.default_rng(seed)
+
+    def passes(rows: int, count: int) -> np.ndarray:
+        shuffles = [generator.permutation(rows) for _ in range(-(-count // max(rows, 1)))]
+        return np.concatenate([np.empty(0, int), *shuffles])[:count]
+
+    total, before = steps * batch, join_step(steps) * batch
+    fair_share = round(total * late_rows / (early_rows + late_rows))
+    late = min(fair_share, (total - before) // 2)
+    order = np.concatenate([passes(early_rows, total - late), early_rows + passes(late_rows, late)])
+    if late:
+        generator.shuffle(order[before:])
+    return order.reshape(steps, batch)
+
+
+def vary_rows(
+    rows: Sequence[Example], early_rows: int, order: np.ndarray, typo_rate: float, slot_swap_rate: float, seed: int
+) -> tuple[list[Example], np.ndarray]:
+    """The distinct rows that the steps use, some retyped or given other slot values, and the order over those."""
+    random = Random(seed)
+    values = defaultdict(list)
+    for example in rows[:early_rows] if slot_swap_rate else ():  # a held-out value must not show up early
+        for slot in example.slots:
+            values[slot.name].append(slot.value)
+    numbers: dict[Example, int] = {}
+    varied = []
+    for row in order.flatten().tolist():
+        example = rows[row]
+        if values and example.slots:
+            example = _swap_slot_values(example, values, slot_swap_rate, random)
+        if random.random() < typo_rate:
+            text, slots = perturb(example.text, random, example.slots)
+            example = replace(example, text=text, slots=slots)
+        varied.append(numbers.setdefault(example, len(numbers)))
+    return list(numbers), np.array(varied).reshape(order.shape)
+
+
+def _swap_slot_values(example: Example, values: dict[str, list[str]], rate: float, random: Random) -> Example:
+    """Other values in the same places teach a slot's context, and not only its vocabulary."""
+    text, slots, done = "", [], 0
+    for slot in sorted(example.slots, key=lambda slot: slot.start):
+        if slot.start < done:  # overlapping spans cannot be swapped one at a time
+            return example
+        value = random.choice(values[slot.name]) if slot.name in values and random.random() < rate else slot.value
+        text += example.text[done : slot.start] + value
+        slots.append(replace(slot, value=value, start=len(text) - len(value), end=len(text)))
+        done = slot.end
+    return replace(example, text=text + example.text[done:], slots=tuple(slots))
