@@ -6,7 +6,6 @@ import re
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 import jinja2
 import yaml
@@ -15,10 +14,10 @@ from intent_model.runtime.decisions import DecisionRules
 from intent_model.runtime.model_folder import (
     CARD_FILE,
     ONNX_FILE,
-    RECIPE_FILE,
     TEST_RESULTS_FILE,
     TRAIN_RESULTS_FILE,
     read_config,
+    read_recipe,
 )
 
 MODEL_PLACEHOLDER = "path/to/this/model"
@@ -52,8 +51,8 @@ def figure_table(results: Mapping[str, float]) -> str:
 def write_card(folder: Path) -> None:
     config = read_config(folder)
     rules = DecisionRules.from_config(config)
-    recipe = _read(folder / RECIPE_FILE, yaml.safe_load)
-    results = _read(folder / TRAIN_RESULTS_FILE, json.loads) | _read(folder / TEST_RESULTS_FILE, json.loads)
+    recipe = read_recipe(folder)
+    results = _results(folder / TRAIN_RESULTS_FILE) | _results(folder / TEST_RESULTS_FILE)
     is_export = (folder / ONNX_FILE).exists()
     metadata = {"pipeline_tag": "text-classification", "tags": ["intent-model", "intent-classification"]}
     metadata["library_name"] = "onnx" if is_export else "transformers"
@@ -74,8 +73,8 @@ def write_card(folder: Path) -> None:
     (folder / CARD_FILE).write_text(card, "utf-8")
 
 
-def _read(path: Path, parse: Any) -> dict[str, Any]:
-    return parse(path.read_bytes()) if path.exists() else {}
+def _results(path: Path) -> dict[str, float]:
+    return json.loads(path.read_bytes()) if path.exists() else {}
 
 
 def _as_text(name: str) -> str:

@@ -3,6 +3,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.models import home_commands, train_tiny
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -13,3 +15,14 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("needs the public data sets in ../shared/data, which are not part of the repository")
     return folder
+
+
+@pytest.fixture(scope="session")
+def trained_model(tmp_path_factory):
+    """The sample, with slots, on BERT-tiny. Tests that change it work on a copy."""
+    return train_tiny(tmp_path_factory.mktemp("trained") / "model", data="sample", max_steps=120)
+
+
+@pytest.fixture(scope="session")
+def multi_intent_model(tmp_path_factory):
+    return train_tiny(tmp_path_factory.mktemp("multi") / "model", data=home_commands(), max_steps=100)

@@ -69,3 +69,11 @@ def read_config(folder: Path) -> dict[str, Any]:
             "Upgrade intent-model."
         )
     return config
+
+
+def read_recipe(folder: Path) -> dict[str, Any]:
+    """The resolved recipe; empty for a model saved without one."""
+    import yaml
+
+    path = folder / RECIPE_FILE
+    return yaml.safe_load(path.read_bytes()) if path.exists() else {}

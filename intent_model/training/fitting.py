@@ -1,6 +1,7 @@
 """A job becomes a trained, calibrated model."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from transformers import TrainerCallback, TrainingArguments, set_seed
 from intent_model.errors import InputError
 from intent_model.model import IntentModel
 from intent_model.runtime.torch_backend import TorchBackend
+from intent_model.schema import Example
 from intent_model.training.calibration import calibrate_on_clean_rows
 from intent_model.training.checkpoints import find_checkpoint, seal_checkpoint
 from intent_model.training.encoder import attention_in_fp32, build_model, cutting_tokenizer
@@ -29,6 +31,10 @@ class Fitted:
     model: IntentModel
     predictor: SharedPredictor
     results: dict[str, float]
+
+    def score_test(self, examples: Sequence[Example]) -> dict[str, float]:
+        predictions = self.predictor([example.text for example in examples], top_k=1)
+        return score_run("test", self.predictor, examples, predictions) if examples else {}
 
 
 def fit(job: Job, args: TrainingArguments) -> Fitted:

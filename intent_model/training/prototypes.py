@@ -8,7 +8,6 @@ from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional
 
-from intent_model.model import IntentModel
 from intent_model.model.configuration_intent import MULTI_INTENT
 from intent_model.model.heads import cosine_scope, sentence_vectors
 from intent_model.runtime.predictor import group_by_length, pad

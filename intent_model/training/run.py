@@ -18,7 +18,6 @@ from intent_model.training.preparation import Job, prepare
 from intent_model.training.processes import on_main_process, say
 from intent_model.training.recipe import Recipe, load_recipe
 from intent_model.training.saving import save_model
-from intent_model.training.scoring import score_run
 
 DEFAULT_OUTPUT_DIR = "runs/model"
 
@@ -33,9 +32,7 @@ def train(recipe: str | Path | None = None, **fields: Any) -> dict[str, float]:
     job = on_main_process(lambda: _check_and_prepare(given, folder))
     fitted = fit(job, args)
     results = {"train_runtime": round(time.perf_counter() - started, 3), **fitted.results}
-    if job.test:
-        predictions = fitted.predictor([example.text for example in job.test], top_k=1)
-        results |= score_run("test", fitted.predictor, job.test, predictions)
+    results |= fitted.score_test(job.test)
 
     def finish() -> None:
         with staged(folder) as staging:

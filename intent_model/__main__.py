@@ -1,0 +1,3 @@
+from intent_model.cli import main
+
+main()

@@ -1,0 +1,49 @@
+"""A prediction for every row, each from a model that never saw it."""
+
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from intent_model.data.checks import require_trainable
+from intent_model.data.loading import load_corpus
+from intent_model.data.splitting import assign_folds
+from intent_model.errors import InputError
+from intent_model.evaluation.metrics import headline_metrics
+from intent_model.evaluation.report import build_report
+from intent_model.schema import Example, Prediction
+from intent_model.training.arguments import build_arguments
+from intent_model.training.fitting import fit
+from intent_model.training.preparation import prepare
+from intent_model.training.processes import say
+from intent_model.training.recipe import Recipe
+
+
+def cross_validate(recipe: Recipe, folds: int) -> dict[str, Any]:
+    """The evaluation report over the training rows. Duplicates share a fold, and no model is kept."""
+    corpus = load_corpus(recipe.data, **recipe.reading_options())
+    require_trainable(corpus)
+    for note in corpus.notes:
+        say(note)
+    assigned = assign_folds(corpus.train, max(folds, 1), recipe.trainer.get("seed", 42))
+    if folds < 2 or len(set(assigned)) < folds:
+        raise InputError(f"--folds must be between 2 and the number of distinct texts, not {folds}.")
+    examples: list[Example] = []
+    predictions: list[Prediction] = []
+    accuracies, with_slots = [], False
+    for fold in range(folds):
+        say(f"Fold {fold + 1} of {folds}")
+        train = [example for example, place in zip(corpus.train, assigned, strict=True) if place != fold]
+        test = [example for example, place in zip(corpus.train, assigned, strict=True) if place == fold]
+        with TemporaryDirectory() as scratch:
+            args = build_arguments({**recipe.trainer, "output_dir": scratch, "save_strategy": "no"})
+            predictor = fit(prepare(replace(corpus, train=train), recipe), args).predictor
+        answers = predictor([example.text for example in test], top_k=1)
+        metrics = headline_metrics(test, answers, multi_intent=corpus.multi_intent, with_slots=False)
+        accuracies += [metrics["accuracy"]] if "accuracy" in metrics else []
+        examples += test
+        predictions += answers
+        with_slots |= bool(predictor.slot_kinds)
+    title = f"{folds}-fold cross-validation on {Path(str(recipe.data)).name}"
+    report = build_report(examples, predictions, multi_intent=corpus.multi_intent, with_slots=with_slots, title=title)
+    return report | {"folds": accuracies}
