@@ -1,0 +1,166 @@
+"""Export a model: trace it, quantize it, check the result, and keep the best graph that passes."""
+
+import json
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from importlib.util import find_spec
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from tokenizers import Tokenizer
+
+from intent_model.card import write_card
+from intent_model.data.loading import load_corpus
+from intent_model.data.perturbation import perturb
+from intent_model.errors import InputError
+from intent_model.export.fidelity import compare
+from intent_model.export.speed import Speed, measure_speeds
+from intent_model.output_folder import staged
+from intent_model.runtime.model_folder import (
+    CONFIG_FILE,
+    ONNX_FILE,
+    RECIPE_FILE,
+    TEST_RESULTS_FILE,
+    TOKENIZER_FILE,
+    TOKENIZER_FILES,
+    TRAIN_RESULTS_FILE,
+    WEIGHTS_FILE,
+    read_config,
+)
+from intent_model.runtime.onnx_backend import OUTPUT_NAMES, OnnxBackend
+from intent_model.runtime.predictor import IntentPredictor, pad
+from intent_model.schema import Example
+
+CHECKED_TEXTS = 1000
+# Each is tried in turn; the value is `quantize`'s `spare_narrowing`.
+QUANTIZATIONS = {"int8": False, "mixed int8": True}
+# A smaller file is not worth being this many times slower.
+SLOWDOWN = 1.15
+_RANGE_TEXTS = 96
+_LARGEST_GRAPH_BYTES = 2**31  # protobuf's limit
+
+
+def export_model(folder: Path, output_dir: Path, *, examples: Sequence[Example] | None = None) -> dict[str, Any]:
+    """Write the export, and return what was measured. Without `examples`, built-in texts judge it."""
+    if not (find_spec("onnx") and find_spec("onnxruntime")):
+        raise InputError('Exporting needs onnx and onnxruntime. Run: pip install "intent-model[export]"')
+    config = {key: value for key, value in read_config(folder).items() if key != "auto_map"}
+    if (folder / ONNX_FILE).exists():
+        raise InputError(f"{folder} is already an export. Give the model that it was made from.")
+    if folder.resolve() == output_dir.resolve():
+        raise InputError(f"The export would replace the model in {folder}. Choose another --output_dir.")
+    original = IntentPredictor.from_pretrained(folder, device="cpu")
+    if (original_bytes := (folder / WEIGHTS_FILE).stat().st_size) >= _LARGEST_GRAPH_BYTES:
+        raise InputError(f"{folder} is too large for one ONNX file, which holds 2 GB. Use a smaller encoder.")
+
+    built_in = _built_in_examples(original.intents)
+    checked = _shuffled(examples)[:CHECKED_TEXTS] if examples else built_in
+    texts = [example.text for example in checked]
+    expected = original.score(texts)
+    with staged(output_dir) as staging:
+        for name in (*TOKENIZER_FILES, RECIPE_FILE, TRAIN_RESULTS_FILE, TEST_RESULTS_FILE):
+            if (folder / name).exists():
+                shutil.copyfile(folder / name, staging / name)
+        (staging / CONFIG_FILE).write_text(json.dumps(config, indent=2) + "\n", "utf-8")
+        tokenizer = Tokenizer.from_file(str(staging / TOKENIZER_FILE))
+
+        graphs = _write_graphs(original, tokenizer, _range_texts(checked, built_in), staging)
+        paths = dict([next(graphs)])
+        predictors = {"original": original, "fp32": IntentPredictor(config, tokenizer, OnnxBackend(paths["fp32"]))}
+        rejected = []
+        for precision, paths[precision] in graphs:
+            candidate = IntentPredictor(config, tokenizer, OnnxBackend(paths[precision]))
+            fidelity = compare(expected, candidate, checked)
+            if not (fault := fidelity.fault()):
+                speeds = _time(predictors | {precision: candidate}, texts)
+                if not (fault := _speed_fault(speeds[precision], speeds["fp32"])):
+                    break
+            rejected.append(f"{precision} {fault}")
+        else:
+            precision, fidelity = "fp32", compare(expected, predictors["fp32"], checked)
+            if fault := fidelity.fault():
+                raise InputError(f"This encoder cannot be exported faithfully: even in fp32, its graph {fault}.")
+            speeds = _time(predictors, texts)
+        paths[precision].replace(staging / ONNX_FILE)
+        write_card(staging)
+    return {
+        "output_dir": str(output_dir),
+        "precision": precision,
+        "rejected": rejected,
+        "built_in_texts": not examples,
+        **asdict(fidelity),
+        "original_bytes": original_bytes,
+        "bytes": (output_dir / ONNX_FILE).stat().st_size,
+        **{f"original_{key}": value for key, value in asdict(speeds["original"]).items()},
+        **asdict(speeds[precision]),
+    }
+
+
+def format_export(summary: Mapping[str, Any]) -> str:
+    kind = "built-in" if summary["built_in_texts"] else "of your"
+    agreements = {"intents": "agreement", "scope verdict": "scope_agreement", "slots": "slot_agreement"}
+    same = ", ".join(f"{title} {summary[key]:.1%}" for title, key in agreements.items() if summary[key] is not None)
+    lines = [
+        f"Exported to {summary['output_dir']} as {summary['precision']} ONNX.",
+        *(f"Not used: {reason}." for reason in summary["rejected"]),
+        f"Agreement with the original on {summary['texts']:,} {kind} texts: {same}.",
+        f"Scores moved by {summary['mean_gap']:.3f} on average and {summary['largest_gap']:.3f} at most.",
+        "",
+        f"{'':16}{'original':>10}{'export':>10}",
+    ]
+    for title, key, factor, style in (
+        ("accuracy", "accuracy", 1, ".2%"),
+        ("size, MB", "bytes", 1e-6, ",.1f"),
+        ("one text, ms", "one_text_ms", 1, ".2f"),
+        ("texts a second", "texts_a_second", 1, ",.0f"),
+    ):
+        if summary[key] is not None:
+            cells = (f"{summary[name] * factor:>10{style}}" for name in (f"original_{key}", key))
+            lines.append(f"{title:16}{''.join(cells)}")
+    return "\n".join(lines)
+
+
+def _write_graphs(
+    original: IntentPredictor, tokenizer: Tokenizer, range_texts: list[str], folder: Path
+) -> Iterator[tuple[str, Path]]:
+    """The fp32 graph, then each quantization as it is asked for."""
+    from intent_model.export.fusion import save_fused
+    from intent_model.export.quantization import measure_ranges, quantize
+    from intent_model.export.tracing import trace
+
+    model = original.backend.model  # type: ignore[attr-defined]
+    traced = trace(model, model.backbone, OUTPUT_NAMES if original.slot_kinds else OUTPUT_NAMES[:2])
+    yield "fp32", save_fused(traced, folder / "fp32.onnx")
+    # One text a batch, so that padding widens no range.
+    ranges = measure_ranges(traced, (pad([tokenizer.encode(text).ids]) for text in range_texts))
+    for precision, spare_narrowing in QUANTIZATIONS.items():
+        quantized = quantize(traced, ranges, spare_narrowing=spare_narrowing)
+        yield precision, save_fused(quantized, folder / f"{precision}.onnx")
+
+
+def _built_in_examples(intents: Sequence[str]) -> list[Example]:
+    """Unlabelled: the bundled sample, and the intents' names, which bring in the model's own subject."""
+    names = [intent.replace("_", " ") for intent in intents[: CHECKED_TEXTS // 2]]
+    return _shuffled([Example(text, ()) for text in names + [row.text for row in load_corpus("sample").train]])
+
+
+def _range_texts(checked: Sequence[Example], built_in: Sequence[Example]) -> list[str]:
+    """Retyped, so that the ranges are not fitted to the very texts that judge them; and some odd ones."""
+    random = Random(0)
+    texts = [perturb(row.text[:500], random)[0] for row in (*checked[:_RANGE_TEXTS], *built_in[-_RANGE_TEXTS // 2 :])]
+    return [*texts, " ".join(texts[:16]), "", "?!", "12:30, 4.50 € 👍", "Привет, 你好, مرحبا"]
+
+
+def _shuffled(examples: Sequence[Example]) -> list[Example]:
+    return Random(0).sample(list(examples), len(examples))
+
+
+def _time(predictors: Mapping[str, IntentPredictor], texts: Sequence[str]) -> dict[str, Speed]:
+    return measure_speeds(predictors, texts[:10], texts[:128], repeats=3)
+
+
+def _speed_fault(quantized: Speed, plain: Speed) -> str | None:
+    slowdown = min(quantized.one_text_ms / plain.one_text_ms, plain.texts_a_second / quantized.texts_a_second)
+    return f"took {slowdown:.1f} times as long as fp32 on this CPU" if slowdown > SLOWDOWN else None

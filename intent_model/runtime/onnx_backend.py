@@ -1,0 +1,85 @@
+"""Scores from an export. Imports neither torch nor transformers."""
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from intent_model.errors import InputError
+
+INPUT_NAMES = ("input_ids", "attention_mask")
+OUTPUT_NAMES = ("logits", "scope_score", "slot_logits")
+# One short text has too little work for more threads than this.
+_MOST_THREADS_A_RUN = 4
+
+
+class OnnxBackend:
+    """A lone batch is split across the cores; several batches take a core each, which wastes no time on waiting."""
+
+    # Small batches stay in a core's cache, and a run costs little beyond its tokens.
+    batch_tokens = 256
+    batch_overhead = 8
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._cores = usable_cores()
+        self._wide_session = self._open(min(self._cores, _MOST_THREADS_A_RUN))
+        self._workers = ThreadPoolExecutor(self._cores, "onnx")
+
+    def __call__(self, batches: Iterable[tuple[np.ndarray, np.ndarray]]) -> Iterator[Any]:
+        remaining = iter(batches)
+        first = list(islice(remaining, max(self._cores, 2) + 1))
+        if len(first) <= max(self._cores, 2) or self._cores == 1:
+            yield from (_run(self._wide_session, batch) for batch in chain(first, remaining))
+            return
+        running: deque[Future] = deque()
+        for batch in chain(first, remaining):
+            running.append(self._workers.submit(_run, self._narrow_session, batch))
+            if len(running) > 4 * self._cores:  # bounds the results that wait in memory
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
+
+    @cached_property
+    def _narrow_session(self) -> Any:
+        return self._open(1)
+
+    def _open(self, threads: int) -> Any:
+        try:
+            import onnxruntime
+        except ImportError as error:
+            raise InputError('An export needs onnxruntime. Run: pip install "intent-model[export]"') from error
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # done at export
+        options.enable_mem_pattern = False  # it would keep a plan for every shape ever seen
+        options.log_severity_level = 4
+        # Threads that spin after a run would take cores from the tokenizer and the server.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        try:
+            session = onnxruntime.InferenceSession(self._path, options, ["CPUExecutionProvider"])
+        except Exception as error:  # the library's errors share no narrower base
+            raise InputError(f"{self._path} is damaged, or needs a newer onnxruntime: {error}") from error
+        inputs, outputs = (
+            tuple(port.name for port in ports) for ports in (session.get_inputs(), session.get_outputs())
+        )
+        if inputs != INPUT_NAMES or outputs not in (OUTPUT_NAMES, OUTPUT_NAMES[:2]):
+            raise InputError(f"{self._path} is not an intent model's graph. Make one with `intent-model export`.")
+        return session
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on, or fewer if OMP_NUM_THREADS says so."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    wanted = os.environ.get("OMP_NUM_THREADS", "")
+    return min(int(wanted) or cores, cores) if wanted.isdecimal() else cores
+
+
+def _run(session: Any, batch: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    logits, scope, *tags = session.run(None, dict(zip(INPUT_NAMES, batch, strict=True)))
+    return logits, scope, tags[0] if tags else None
