@@ -1,6 +1,7 @@
 """A job becomes a trained, calibrated model."""
 
 import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -85,11 +86,12 @@ class _Measurement(TrainerCallback):
         self.state: dict[str, Any] = {}
 
     def calibrate(self) -> None:
+        started = time.perf_counter()
         fitted, examples, predictions = calibrate_on_clean_rows(
             self.predictor, self.job.unseen, self.job.repeated_texts, self.spare_scope_scores
         )
         metrics = score_run("eval", self.predictor, examples, predictions) if examples else {}
-        self.state = {"config": fitted, "metrics": metrics}
+        self.state = {"config": fitted, "metrics": metrics | {"calibration_runtime": time.perf_counter() - started}}
 
     def validate(self) -> dict[str, float]:
         if self.state:  # the rows have joined, and would now flatter the model

@@ -13,7 +13,7 @@ from transformers import HfArgumentParser, TrainingArguments
 
 from intent_model.errors import InputError, did_you_mean
 
-DEFAULT_RECIPE = {"data": "atis", "train_slots": False}
+DEFAULT_RECIPE = {"data": "atis", "train_slots": False, "output_dir": "runs/atis-minilm"}
 DATA_FIELDS = ("data", "validation_data", "test_data")
 READING_FIELDS = ("validation_data", "test_data", "text_column", "label_column", "intent_separator")
 # Trainer fields that cannot take effect here, each with the way on.

@@ -1,0 +1,1 @@
+"""Peers and workloads. The package never imports these."""

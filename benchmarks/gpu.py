@@ -1,0 +1,96 @@
+"""One GPU, beside the stock Trainer with bf16, grouping by length and fused AdamW."""
+
+import contextlib
+import io
+import time
+from collections.abc import Callable
+from functools import partial
+
+from benchmarks import peers
+from benchmarks.training_speed import ALL_LAYERS, Rows, matrix_peak, pick, training_flops
+from benchmarks.whole_commands import run_peer
+from benchmarks.workloads import Bench
+from intent_model.data.loading import load_corpus
+
+
+def gpu_throughput(bench: Bench) -> Rows:
+    """Training rates on BANKING77 with every weight trained, start-up included. BERT-base has random weights."""
+    data, peak = bench.data("banking77"), matrix_peak()
+    corpus = load_corpus(data)
+
+    def rates(encoder: str, batch: int, steps: int) -> tuple[float, float]:
+        shape = {"per_device_train_batch_size": batch, "max_steps": steps, "disable_tqdm": True}
+        with contextlib.redirect_stdout(io.StringIO()):
+            stock = peers.stock_trainer(corpus, encoder, **shape)
+            # With a validation split, calibration comes after the timed loop.
+            ours = peers.ours(
+                data, model_name_or_path=encoder, validation_data=corpus.test[:100], **ALL_LAYERS, **shape
+            )
+        return stock["train_samples_per_second"], ours["train_samples_per_second"]
+
+    rates(bench.encoder, 32, 40)  # loads the CUDA libraries for both
+    for name, encoder in ("MiniLM", bench.encoder), ("BERT-base", _random_bert_base(bench)):
+        for batch, steps in (32, 500), (512, 150):
+            stock, ours = rates(encoder, batch, steps)
+            share = ours * training_flops(encoder, data) / peak
+            yield {
+                "encoder": name,
+                "batch": batch,
+                "stock": stock,
+                "ours": ours,
+                "ratio": ours / stock,
+                "share_of_peak": share,
+            }
+
+
+def gpu_whole_run(bench: Bench) -> Rows:
+    """BANKING77 in fresh processes. The stock Trainer gets more epochs until it comes within 0.3 points."""
+    data = bench.data("banking77")
+    ours = run_peer("ours", data, model_name_or_path=bench.encoder)
+    yield {"system": "intent-model", **pick(ours, "test_accuracy", "work_seconds", "seconds")}
+    for epochs in 5, 10:
+        stock = run_peer("stock", data, encoder=bench.encoder, num_train_epochs=epochs, learning_rate=3e-4)
+        figures = pick(stock, "test_accuracy", "work_seconds", "seconds")
+        yield {
+            "system": f"stock, {epochs} epochs",
+            **figures,
+            "our_ratio": stock["work_seconds"] / ours["work_seconds"],
+        }
+        if stock["test_accuracy"] >= ours["test_accuracy"] - 0.003:
+            break
+
+
+def gpu_prediction(bench: Bench) -> Rows:
+    """Texts a second in bulk, beside `pipeline` in bf16 at three batch sizes."""
+    from transformers import pipeline
+
+    from intent_model import IntentPredictor, train
+
+    data, folder = bench.data("banking77"), bench.work_dir / "gpu"
+    with contextlib.redirect_stdout(io.StringIO()):
+        train(data=data, model_name_or_path=bench.encoder, output_dir=folder, overwrite_output_dir=True, max_steps=40)
+    texts = [example.text for example in load_corpus(data).train]
+    ours = _best_rate(IntentPredictor.from_pretrained(folder), texts)
+    yield {"system": "intent-model", "per_second": ours}
+    stock = pipeline("text-classification", bench.encoder, dtype="bfloat16", device=0, model_kwargs={"num_labels": 77})
+    for batch in 128, 512, 2048:
+        rate = _best_rate(partial(stock, batch_size=batch), texts)
+        yield {"system": f"pipeline, batch {batch}", "per_second": rate, "our_ratio": ours / rate}
+
+
+def _best_rate(predict: Callable, texts: list[str]) -> float:
+    times = []
+    for _ in range(3):
+        started = time.perf_counter()
+        predict(texts)
+        times.append(time.perf_counter() - started)
+    return len(texts) / min(times)
+
+
+def _random_bert_base(bench: Bench) -> str:
+    from transformers import AutoTokenizer, BertConfig, BertModel
+
+    folder = bench.work_dir / "random-bert-base"
+    BertModel(BertConfig()).save_pretrained(folder)
+    AutoTokenizer.from_pretrained(bench.encoder).save_pretrained(folder)
+    return str(folder)

@@ -1,0 +1,71 @@
+"""The benchmark's command line: named suites, each of which prints a row at a time."""
+
+import argparse
+import json
+import os
+import platform
+import re
+from pathlib import Path
+
+from benchmarks import gpu, quality, training_speed
+from benchmarks.training_speed import Rows
+from benchmarks.whole_commands import measure
+from benchmarks.workloads import Bench
+
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def inference(bench: Bench) -> Rows:
+    """Exports, distilled exports and the torch predictor, on the models that `full_data` leaves."""
+    from benchmarks import inference as timing
+
+    for name in "banking77", "clinc150":
+        model, plain, distilled = (bench.work_dir / f"{name}{kind}" for kind in ("", "-export", "-distilled"))
+        for folder, flags in (plain, []), (distilled, ["--distill"]):
+            if not (folder / "model.onnx").exists():
+                words = ["export", model, "--output_dir", folder, "--data", bench.data(name), *flags]
+                yield {"data": name, "made": folder.name, **measure("-m", "intent_model", *words)[0]}
+        yield from ({"data": name, **row} for row in timing.run(model, plain, distilled, bench.data(name)))
+
+
+def serving(bench: Bench) -> Rows:
+    """64 clients on loopback, on the BANKING77 model and export that `inference` leaves."""
+    from benchmarks import serving as load
+
+    yield from load.run(bench.work_dir / "banking77", bench.work_dir / "banking77-export", bench.data("banking77"))
+
+
+SUITES = {
+    suite.__name__: suite
+    for suite in (
+        *(training_speed.atis, training_speed.throughput, training_speed.scale, training_speed.commands),
+        *(quality.full_data, quality.few_shot, quality.slots, quality.slots_speed),
+        *(quality.several_intents, quality.wrong_labels, inference, serving),
+        *(gpu.gpu_throughput, gpu.gpu_whole_run, gpu.gpu_prediction),
+    )
+}
+
+
+def main() -> None:
+    listing = "\n".join(f"  {name:17}{suite.__doc__}" for name, suite in SUITES.items())
+    parser = argparse.ArgumentParser(epilog=f"suites:\n{listing}", formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help="default: atis throughput")
+    parser.add_argument("--data_dir", type=Path, help="a folder with a folder for each data set (default: download)")
+    parser.add_argument("--work_dir", type=Path, default=Path("runs/benchmark"))
+    parser.add_argument("--encoder", default=MINILM)
+    options = parser.parse_args()
+    if unknown := set(options.suites) - set(SUITES):
+        parser.error(f"no suite is called {min(unknown)}")
+    bench = Bench(options.data_dir and options.data_dir.resolve(), options.work_dir.resolve(), options.encoder)
+    print(f"{_processor()}, {os.cpu_count()} cores")
+    for name in options.suites or ["atis", "throughput"]:
+        print(f"\n{name}: {SUITES[name].__doc__}", flush=True)
+        for row in SUITES[name](bench):
+            rounded = {key: round(value, 4) if isinstance(value, float) else value for key, value in row.items()}
+            print(json.dumps(rounded), flush=True)
+
+
+def _processor() -> str:
+    description = Path("/proc/cpuinfo")
+    named = description.exists() and re.search(r"model name\s*: (.*)", description.read_text())
+    return named[1] if named else platform.processor()

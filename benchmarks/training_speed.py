@@ -1,0 +1,96 @@
+"""How fast training is, beside the stock Trainer, and how it scales."""
+
+import time
+from collections.abc import Iterator
+from statistics import mean
+from typing import Any
+
+from benchmarks.whole_commands import measure, run_peer, run_training
+from benchmarks.workloads import Bench
+
+Rows = Iterator[dict[str, Any]]
+ALL_LAYERS = {"frozen_layers": 0, "freeze_embeddings": False, "train_slots": False, "typo_rate": 0}
+
+
+def atis(bench: Bench) -> Rows:
+    """The main command on three seeds, beside the tuned stock Trainer."""
+    data = bench.data("atis")
+    runs = [
+        run_training(bench.work_dir / "atis", data, "atis/minilm.yaml", seed=seed, model_name_or_path=bench.encoder)
+        for seed in (1, 2, 3)
+    ]
+    ours = {name: mean(run[name] for run in runs) for name in runs[0]}
+    stock = run_peer("stock", data, encoder=bench.encoder, num_train_epochs=5)
+    seeds = " ".join(f"{run['test_accuracy']:.4f}" for run in runs)
+    yield {"system": "stock, tuned", **pick(stock, "test_accuracy", "seconds", "peak_mb")}
+    figures = pick(ours, "test_accuracy", "test_calibration_error", "seconds", "peak_mb")
+    yield {"system": "intent-model", **figures, "by_seed": seeds, "times_sooner": stock["seconds"] / ours["seconds"]}
+
+
+def throughput(bench: Bench) -> Rows:
+    """Utterances a second on ATIS at batch 32, with every weight trained."""
+    data, steps = bench.data("atis"), 100
+    ours = run_peer("ours", data, model_name_or_path=bench.encoder, max_steps=steps, **ALL_LAYERS)
+    rate = ours["train_samples_per_second"]
+    share = rate * training_flops(bench.encoder, data) / matrix_peak()
+    yield {"system": "intent-model", "per_second": rate, "peak_mb": ours["peak_mb"], "share_of_peak": share}
+    for system, tuned in ("stock, dynamic padding", False), ("stock, tuned", True):
+        stock = run_peer("stock", data, encoder=bench.encoder, tuned=tuned, max_steps=steps)
+        theirs = stock["train_samples_per_second"]
+        yield {"system": system, "per_second": theirs, "peak_mb": stock["peak_mb"], "our_ratio": rate / theirs}
+
+
+def scale(bench: Bench) -> Rows:
+    """The default training on 10,000 and on 100,000 generated rows with 100 intents."""
+    for rows in 10_000, 100_000:
+        run = run_training(bench.work_dir / "scale", bench.generated(rows, 100), model_name_or_path=bench.encoder)
+        yield {"rows": rows, **pick(run, "train_steps", "eval_accuracy", "seconds", "peak_mb")}
+
+
+def commands(bench: Bench) -> Rows:
+    """Each command on 100 to a million generated rows, with 20 steps of a small encoder, so the rest shows."""
+    folder, tiny = bench.work_dir / "commands", "google/bert_uncased_L-2_H-128_A-2"
+    for rows, intents in (100, 10), (100_000, 1000), (1_000_000, 1000):
+        data = bench.generated(rows, intents)
+        run = run_training(folder, data, model_name_or_path=tiny, max_steps=20)
+        yield {"rows": rows, "command": "train", **pick(run, "seconds", "peak_mb")}
+        for words in (
+            ["check", data],
+            ["predict", folder, "--input", data, "--output", bench.work_dir / "predictions.jsonl"],
+            ["evaluate", folder, "--data", data, "--output_dir", bench.work_dir / "report"],
+            ["calibrate", folder, "--data", data],
+        ):
+            yield {"rows": rows, "command": words[0], **measure("-m", "intent_model", *words)[0]}
+
+
+def pick(figures: dict[str, float], *names: str) -> dict[str, float]:
+    return {name: figures[name] for name in names if name in figures}
+
+
+def training_flops(encoder: str, data: str) -> float:
+    """The matrix products that one utterance needs, forward and backward: six for each weight and real token."""
+    from transformers import AutoConfig, AutoTokenizer
+
+    from intent_model.data.loading import load_corpus
+
+    config = AutoConfig.from_pretrained(encoder)
+    token_ids = AutoTokenizer.from_pretrained(encoder)([example.text for example in load_corpus(data).train]).input_ids
+    weights = config.num_hidden_layers * config.hidden_size * (4 * config.hidden_size + 2 * config.intermediate_size)
+    return 6 * weights * mean(map(len, token_ids))
+
+
+def matrix_peak() -> float:
+    """Operations a second of a large matrix product, in the precision that training uses on this device."""
+    import torch
+
+    from intent_model.hardware import best_device, has_native_bf16
+
+    device = best_device()
+    size = 2048 if device.type == "cpu" else 8192
+    matrix = torch.randn(size, size, device=device, dtype=torch.bfloat16 if has_native_bf16(device) else torch.float32)
+    times = []
+    for _ in range(10):
+        started = time.perf_counter()
+        (matrix @ matrix)[0, 0].item()
+        times.append(time.perf_counter() - started)
+    return 2 * size**3 / min(times)

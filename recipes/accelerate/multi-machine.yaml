@@ -1,0 +1,9 @@
+# Run on each machine, with its own --machine_rank and the first machine's --main_process_ip.
+compute_environment: LOCAL_MACHINE
+distributed_type: MULTI_GPU
+gpu_ids: all
+num_machines: 2
+num_processes: 16  # over all machines
+main_process_port: 29500
+rdzv_backend: static
+same_network: true

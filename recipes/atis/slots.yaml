@@ -1,0 +1,3 @@
+data: atis
+train_slots: true
+output_dir: runs/atis-slots

@@ -1,0 +1,2 @@
+data: banking77
+output_dir: runs/banking77-minilm

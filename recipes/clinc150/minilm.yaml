@@ -1,0 +1,2 @@
+data: clinc150
+output_dir: runs/clinc150-minilm

@@ -1,0 +1,3 @@
+data: snips
+train_slots: false
+output_dir: runs/snips-minilm

@@ -1,0 +1,3 @@
+data: snips
+train_slots: true
+output_dir: runs/snips-slots
