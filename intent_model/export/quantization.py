@@ -20,9 +20,9 @@ from intent_model.runtime.onnx_backend import INPUT_NAMES
 Ranges = dict[str, np.ndarray]
 
 _ENCODER_SCOPE = "/backbone/"  # the heads are small, and their cosines differ in the third digit
-_SMALLEST_EMBEDDING_ROWS = 256
+_SMALLEST_EMBEDDING_ROWS = 1024  # tables of positions are too small to be worth it
 # An input is evened out when its widest channel is this many times the typical one.
-_OUTLIER_RATIO = 3
+_OUTLIER_RATIO = 7
 _TINY = 1e-8
 
 
@@ -109,21 +109,21 @@ class _Rewriter:
         zero = np.uint8(np.round(-extremes.min() / scale))
         values, scales = quantize_columns(weight)
         outputs, biases = zip(*map(self._with_bias, products), strict=True)
-        inputs = (
-            self._add("QuantizeLinear", source, scale, zero),
-            values,
-            scale,
-            scales,
-            zero,
-            "",
-            np.concatenate(biases),
-        )
-        result = self._add("MatMulIntegerToFloat", *inputs, domain=RUNTIME_DOMAIN)
+        source, bias = self._add("QuantizeLinear", source, scale, zero), np.concatenate(biases)
+        replaced = {*outputs, *(node.output[0] for node in products)}
+        attention = self._readers[outputs[0]][0]
+        if attention.op_type == "MultiHeadAttention" and tuple(attention.input[:-2]) == outputs:
+            settings = {field.name: helper.get_attribute_value(field) for field in attention.attribute}
+            inputs = source, values, bias, scale, scales, attention.input[-1], zero
+            self._add("QAttention", *inputs, outputs=attention.output, domain=RUNTIME_DOMAIN, **settings)
+            return replaced | set(attention.output)
+        result = self._add("MatMulIntegerToFloat", source, values, scale, scales, zero, "", bias, domain=RUNTIME_DOMAIN)
+        widths = np.array([len(part) for part in biases], np.int64)
         if len(products) > 1:
-            self._add("Split", result, np.array([len(bias) for bias in biases], np.int64), outputs=outputs, axis=-1)
+            self._add("Split", result, widths, outputs=outputs, axis=-1)
         else:
             self._add("Identity", result, outputs=outputs)
-        return {*outputs, *(node.output[0] for node in products)}
+        return replaced
 
     def look_up(self, node: onnx.NodeProto) -> bool:
         """If the node reads an embedding table, which is most of a small model, store that in int8."""

@@ -35,7 +35,7 @@ def trace(model: PreTrainedModel, encoder: PreTrainedModel, outputs: Sequence[st
         with warnings.catch_warnings(action="ignore"), quiet_libraries(), torch.no_grad():
             # The tracer takes a second where torch.export takes many, and it records no source paths.
             torch.onnx.export(
-                _Fields(model, outputs).eval(),
+                _Fields(model, outputs, typed=hasattr(encoder.config, "type_vocab_size")).eval(),
                 (input_ids, mask),
                 file,  # type: ignore[arg-type]
                 input_names=list(INPUT_NAMES),
@@ -55,12 +55,14 @@ def trace(model: PreTrainedModel, encoder: PreTrainedModel, outputs: Sequence[st
 
 
 class _Fields(nn.Module):
-    def __init__(self, model: nn.Module, names: Sequence[str]) -> None:
+    def __init__(self, model: nn.Module, names: Sequence[str], typed: bool) -> None:
         super().__init__()
-        self.model, self.names = model, names
+        self.model, self.names, self.typed = model, names, typed
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, ...]:
-        output = self.model(input_ids=input_ids, attention_mask=attention_mask, return_dict=True)
+        # Left to itself, an encoder takes a dozen nodes to arrive at these zeros.
+        types = {"token_type_ids": input_ids * 0} if self.typed else {}
+        output = self.model(input_ids=input_ids, attention_mask=attention_mask, return_dict=True, **types)
         return tuple(output[name] for name in self.names)
 
 
@@ -69,12 +71,12 @@ class _FusedAttention(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        context: Any, query: Tensor, key: Tensor, value: Tensor, bias: Tensor, heads: int, scale: float
+        context: Any, query: Tensor, key: Tensor, value: Tensor, mask: Tensor, heads: int, scale: float
     ) -> Tensor:
         return value.transpose(1, 2).flatten(2).clone()
 
     @staticmethod
-    def symbolic(graph: Any, query: Any, key: Any, value: Any, bias: Any, heads: int, scale: float) -> Any:
+    def symbolic(graph: Any, query: Any, key: Any, value: Any, mask: Any, heads: int, scale: float) -> Any:
         def join_heads(part: Any) -> Any:
             node = part.node()
             if node.kind() == "onnx::Transpose" and (split := node.inputsAt(0).node()).kind() == "onnx::Reshape":
@@ -84,26 +86,27 @@ class _FusedAttention(torch.autograd.Function):
 
         absent = graph.op("prim::Constant").setType(torch.OptionalType.ofTensor())
         parts = [join_heads(part) for part in (query, key, value)]
+        masks = [mask] if mask.type().scalarType() == "Int" else [absent, mask]
         operator = f"{RUNTIME_DOMAIN}::MultiHeadAttention"
-        return graph.op(operator, *parts, absent, absent, bias, num_heads_i=heads, scale_f=scale).setType(
-            parts[0].type()
-        )
+        attended = graph.op(operator, *parts, absent, *masks, num_heads_i=heads, scale_f=scale)
+        return attended.setType(parts[0].type())
 
 
 def _attend(
-    module: nn.Module, query: Tensor, key: Tensor, value: Tensor, bias: Tensor, scaling: float | None = None, **_: Any
+    module: nn.Module, query: Tensor, key: Tensor, value: Tensor, mask: Tensor, scaling: float | None = None, **_: Any
 ) -> tuple[Tensor, None]:
     heads, head_width = int(query.shape[1]), int(query.shape[3])
-    return _FusedAttention.apply(query, key, value, bias, heads, scaling or head_width**-0.5), None
+    return _FusedAttention.apply(query, key, value, mask, heads, scaling or head_width**-0.5), None
 
 
-def _attention_bias(attention_mask: Tensor, local_size: int | None = None, **_: Any) -> Tensor:
-    """(texts, 1, tokens, tokens): very negative for padding and, in a sliding window, for distant tokens."""
+def _mask(attention_mask: Tensor, local_size: int | None = None, **_: Any) -> Tensor:
+    """The padding mask or, for a sliding window, a bias of (texts, 1, tokens, tokens) that also hides far tokens."""
+    if local_size is None:
+        return attention_mask.int()
     positions = torch.arange(attention_mask.shape[1])
-    distances = (positions[:, None] - positions).abs()
-    visible = attention_mask[:, None, None, :].bool() & (distances <= (local_size or 2**31))
-    return torch.where(visible, 0.0, -1e4)
+    near = (positions[:, None] - positions).abs() <= local_size
+    return torch.where(attention_mask[:, None, None, :].bool() & near, 0.0, -1e4)
 
 
 AttentionInterface.register(_ATTENTION, _attend)
-AttentionMaskInterface.register(_ATTENTION, _attention_bias)
+AttentionMaskInterface.register(_ATTENTION, _mask)

@@ -48,7 +48,7 @@ def decide(texts: Sequence[str], scores: Scores, rules: DecisionRules, top_k: in
     confidences = probabilities(scores.logits, rules.multi_intent)
     count = min(top_k or len(rules.intents), len(rules.intents))
     ranked = _best_columns(scores.logits, count)
-    ranked_confidences = np.take_along_axis(confidences, ranked, -1).tolist()
+    ranked_confidences = confidences[np.arange(len(ranked))[:, None], ranked].tolist()
     predictions = []
     for row, (text, columns, scope) in enumerate(zip(texts, ranked.tolist(), scores.scope.tolist(), strict=True)):
         ranking = [RankedIntent(rules.intents[c], p) for c, p in zip(columns, ranked_confidences[row], strict=True)]
@@ -76,5 +76,7 @@ def decide(texts: Sequence[str], scores: Scores, rules: DecisionRules, top_k: in
 
 def _best_columns(logits: np.ndarray, count: int) -> np.ndarray:
     """(texts, count), best first, without sorting the rest."""
+    if len(logits) == 1:  # for one row, the calls below cost more than the sort
+        return (-logits).argsort(-1)[:, :count]
     best = np.argpartition(-logits, count - 1, axis=-1)[:, :count]
     return np.take_along_axis(best, np.argsort(-np.take_along_axis(logits, best, -1), axis=-1), -1)

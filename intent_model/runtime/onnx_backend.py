@@ -59,8 +59,8 @@ class OnnxBackend:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # done at export
         options.enable_mem_pattern = False  # it would keep a plan for every shape ever seen
         options.log_severity_level = 4
-        # Threads that spin after a run would take cores from the tokenizer and the server.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # Idle threads stay awake until the next text of a loop, but not so long that they starve other work.
+        options.add_session_config_entry("session.intra_op.spin_duration_us", "1000")
         try:
             session = onnxruntime.InferenceSession(self._path, options, ["CPUExecutionProvider"])
         except Exception as error:  # the library's errors share no narrower base

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Protocol, overload
 
 import numpy as np
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 
 from intent_model.errors import InputError
 from intent_model.runtime.decisions import DecisionRules, Scores, decide
@@ -106,9 +106,7 @@ class IntentPredictor:
 
     def score(self, texts: Sequence[str]) -> Scores:
         limit = self.config["max_tokens"] * _CHARACTERS_A_TOKEN
-        # Offsets cost time, and only slots need them.
-        encode = self._tokenizer.encode_batch if self.slot_kinds else self._tokenizer.encode_batch_fast
-        encodings = encode([_readable(text, limit) for text in texts])
+        encodings = self._encode([_readable(text, limit) for text in texts])
         token_ids = [encoding.ids for encoding in encodings]
         groups = group_by_length(list(map(len, token_ids)), self.backend.batch_tokens, self.backend.batch_overhead)
 
@@ -126,6 +124,12 @@ class IntentPredictor:
         cut = [len(text) > limit or bool(encoding.overflowing) for text, encoding in zip(texts, encodings, strict=True)]
         return Scores(logits, scope, slots, cut)
 
+    def _encode(self, texts: list[str]) -> list[Encoding]:
+        if len(texts) == 1:  # waking the tokenizer's threads would take longer than the work
+            return [self._tokenizer.encode(texts[0])]
+        # Offsets cost time, and only slots need them.
+        return (self._tokenizer.encode_batch if self.slot_kinds else self._tokenizer.encode_batch_fast)(texts)
+
 
 def group_by_length(lengths: Sequence[int], batch_tokens: int, batch_overhead: int) -> list[list[int]]:
     """Row numbers in batches, longest first. A batch ends when it is full or its padding outweighs a new one."""
@@ -142,6 +146,9 @@ def group_by_length(lengths: Sequence[int], batch_tokens: int, batch_overhead: i
 
 def pad(token_ids: Sequence[Sequence[int]]) -> tuple[np.ndarray, np.ndarray]:
     """Input ids and attention mask. Padding is masked and comes last, so its id does not matter."""
+    if len(token_ids) == 1:
+        input_ids = np.array(token_ids, np.int64)
+        return input_ids, np.ones_like(input_ids)
     lengths = np.fromiter(map(len, token_ids), np.int64, len(token_ids))
     mask = np.arange(lengths.max()) < lengths[:, None]
     input_ids = np.zeros(mask.shape, np.int64)
