@@ -112,14 +112,15 @@ class _Rewriter:
         source, bias = self._add("QuantizeLinear", source, scale, zero), np.concatenate(biases)
         replaced = {*outputs, *(node.output[0] for node in products)}
         attention = self._readers[outputs[0]][0]
+        # Query, key and value that go straight into attention under a padding mask: one node does it all.
         if attention.op_type == "MultiHeadAttention" and tuple(attention.input[:-2]) == outputs:
             settings = {field.name: helper.get_attribute_value(field) for field in attention.attribute}
             inputs = source, values, bias, scale, scales, attention.input[-1], zero
             self._add("QAttention", *inputs, outputs=attention.output, domain=RUNTIME_DOMAIN, **settings)
             return replaced | set(attention.output)
         result = self._add("MatMulIntegerToFloat", source, values, scale, scales, zero, "", bias, domain=RUNTIME_DOMAIN)
-        widths = np.array([len(part) for part in biases], np.int64)
         if len(products) > 1:
+            widths = np.array([len(part) for part in biases], np.int64)
             self._add("Split", result, widths, outputs=outputs, axis=-1)
         else:
             self._add("Identity", result, outputs=outputs)
