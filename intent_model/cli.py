@@ -59,7 +59,7 @@ def split_fields(words: Sequence[str], own: Sequence[str]) -> tuple[list[str], d
             known.append(word)
         elif word.startswith("--"):
             current = values[name] = [value] if equals else []
-        elif word.endswith((".yaml", ".yml")) and current:  # a recipe after the flags
+        elif current and word.endswith((".yaml", ".yml")):  # a recipe after the flags
             known.append(word)
         else:
             current.append(word)

@@ -18,8 +18,8 @@ from intent_model.training.encoding import encode_labels
 # Clean rows overstate real traffic, so the threshold must keep these shares of both clean and retyped rows.
 KEPT_CLEAN, KEPT_RETYPED = 0.96, 0.92
 MOST_ROWS, MOST_RETYPED = 10_000, 600
-# Below this many rows a low quantile is mostly noise.
-FEW_ROWS = 60
+# Below this many rows a low quantile is mostly noise, and a share of the median takes its place.
+FEW_ROWS, SHARE_OF_MEDIAN = 20, 0.7
 # A trained cosine head is well calibrated near this scale; with few rows the fit stays close to it.
 _TYPICAL_SCALE = 19.0
 _PRIOR_SPREAD = 0.3
@@ -45,10 +45,13 @@ def calibrate_on_clean_rows(
         careless = [perturb(texts[row], random)[0] for row in rows[:MOST_RETYPED]]
         retyped = predictor.score(careless).scope if rows else clean
 
-    candidates = [threshold_keeping(clean, KEPT_CLEAN), threshold_keeping(retyped, KEPT_RETYPED)] if len(clean) else []
-    if len(clean) < FEW_ROWS:
-        candidates.append(threshold_keeping(spare_scope_scores, KEPT_CLEAN) if len(spare_scope_scores) else 0.35)
-    fitted["scope_threshold"] = min(candidates)
+    if len(clean) >= FEW_ROWS:
+        threshold = min(threshold_keeping(clean, KEPT_CLEAN), threshold_keeping(retyped, KEPT_RETYPED))
+    elif len(spare_scope_scores):
+        threshold = SHARE_OF_MEDIAN * float(np.median([*clean, *spare_scope_scores]))
+    else:
+        threshold = 0.5 * float(np.median(clean)) if len(clean) else 0.35
+    fitted["scope_threshold"] = threshold
     rules = DecisionRules.from_config({**predictor.config, **fitted})
     return fitted, examples, decide(texts, scores, rules, 1) if examples else []
 

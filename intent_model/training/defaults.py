@@ -32,7 +32,7 @@ def resolve(given: Recipe, work: Workload) -> Recipe:
         frozen_layers=0 if from_scratch or work.multi_intent else work.encoder_layers // 2,
         encoder_dropout=0.1,
         head_scale=10.0 if work.multi_intent else 12.0,
-        head_learning_rate_factor=5.0,
+        head_learning_rate_factor=5.0 if from_scratch or work.multi_intent else 1.0,
         logit_adjustment=0.0 if work.multi_intent or recipe.head == "classic" else 0.5,
     )
     _fill(recipe, freeze_embeddings=bool(recipe.frozen_layers) or not from_scratch)
@@ -42,8 +42,11 @@ def resolve(given: Recipe, work: Workload) -> Recipe:
     if trainer.get("max_steps", 0) <= 0:
         epochs = trainer.get("num_train_epochs") or _epochs(work, recipe.head)
         trainer["max_steps"] = math.ceil(epochs * math.ceil(work.rows / batch))
-    narrowness = min(384 / work.encoder_width, 1.6) ** 2
-    trainer.setdefault("learning_rate", round((4e-4 if recipe.frozen_layers else 3e-4) * narrowness, 7))
+    rate = (4e-4 if recipe.frozen_layers else 3e-4) * min(384 / work.encoder_width, 1.6) ** 2
+    if not (from_scratch or work.multi_intent):
+        # On few rows, large steps wear away what the encoder knew about all other text.
+        rate *= min(math.sqrt(work.rows / 2000), 1)
+    trainer.setdefault("learning_rate", round(rate, 7))
     return recipe
 
 

@@ -13,7 +13,8 @@ from intent_model.model.configuration_intent import MULTI_INTENT
 from intent_model.model.losses import NO_TAG
 from intent_model.runtime.spans import find_words, tag_words
 from intent_model.schema import Example, Slot
-from intent_model.training.labels import NAME_SOURCE, UNKNOWN_INTENT
+from intent_model.training.labels import UNKNOWN_INTENT
+from intent_model.training.made_up_rows import MADE_UP
 
 IGNORED = -100
 _ROWS_AT_ONCE = 4096
@@ -100,7 +101,7 @@ def _tag_tokens(
         words = find_words(example.text, encoding.offsets)
         word_tags, inexact = tag_words(words, example.slots, kinds)
         tags = [NO_TAG] * len(encoding)
-        if example.source != NAME_SOURCE:  # nobody marked the slots of an intent's name
+        if example.source != MADE_UP:  # nobody marked its slots
             for word, tag in zip(words, word_tags, strict=True):
                 tags[word.token] = tag
         yield encoding.ids, tags, inexact

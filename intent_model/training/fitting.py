@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from transformers import TrainerCallback, TrainingArguments, set_seed
 
 from intent_model.errors import InputError
@@ -59,7 +60,8 @@ def fit(job: Job, args: TrainingArguments) -> Fitted:
     trainer.add_callback(measurement)
     with attention_in_fp32(model, args.bf16 and args.device.type == "cpu"):
         output = trainer.train(resume_from_checkpoint=checkpoint)
-    if not math.isfinite(output.training_loss):
+    loss = trainer.accelerator.reduce(torch.tensor(output.training_loss, device=args.device), "mean").item()
+    if not math.isfinite(loss):
         raise InputError("Training diverged: the loss is not a number. Lower learning_rate.")
     if not measurement.state:
         measurement.calibrate()
@@ -71,7 +73,7 @@ def fit(job: Job, args: TrainingArguments) -> Fitted:
         "world_size": args.world_size,
         "train_examples": job.train_rows,
         "train_steps": args.max_steps,
-        "train_loss": output.training_loss,
+        "train_loss": loss,
         "train_samples_per_second": output.metrics["train_samples_per_second"],
         **measurement.state["metrics"],
     }

@@ -2,19 +2,16 @@
 
 import json
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from intent_model.errors import InputError, did_you_mean
 from intent_model.model.configuration_intent import MULTI_INTENT, SINGLE_INTENT
-from intent_model.schema import Corpus, Example
+from intent_model.schema import Corpus
 from intent_model.training.recipe import Recipe
 
-NAME_SOURCE = "intent name"
 UNKNOWN_INTENT = "UNK"
-_NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*")
 
 
 def model_settings(corpus: Corpus, recipe: Recipe) -> dict[str, Any]:
@@ -42,19 +39,6 @@ def model_settings(corpus: Corpus, recipe: Recipe) -> dict[str, Any]:
         "loss_reduction": recipe.loss_reduction,
         "slot_loss_weight": recipe.slot_loss_weight,
     }
-
-
-def name_examples(intents: Sequence[str]) -> list[Example]:
-    """Each intent's name as one more utterance, less the words that all names share. Codes like `007` give none."""
-    words = [[word.lower() for word in _NAME_WORD.findall(intent)] for intent in intents]
-    common = set(words[0]).intersection(*words)
-    texts = [" ".join(word for word in name if word not in common) for name in words]
-    uses = Counter(texts)
-    return [
-        Example(text, (intent,), source=NAME_SOURCE)
-        for text, intent in zip(texts, intents, strict=True)
-        if len(text) > 1 and uses[text] == 1
-    ]
 
 
 def _synonyms(corpus: Corpus) -> dict[str, dict[str, str]]:

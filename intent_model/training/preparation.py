@@ -20,7 +20,8 @@ from intent_model.schema import Corpus, Example
 from intent_model.training.defaults import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, Workload, resolve
 from intent_model.training.encoder import cutting_tokenizer, open_encoder
 from intent_model.training.encoding import EncodedRows, encode_rows, inexact_slots
-from intent_model.training.labels import model_settings, name_examples
+from intent_model.training.labels import model_settings
+from intent_model.training.made_up_rows import name_examples, rows_with_no_intent
 from intent_model.training.processes import process_count, say
 from intent_model.training.recipe import DATA_FIELDS, Recipe
 from intent_model.training.schedule import FEWEST_ROWS_LEFT, hold_out, row_order, vary_rows
@@ -79,7 +80,8 @@ def prepare(
         _report_rare_intents(corpus.train)
     trained = sorted({intent for example in early for intent in example.intents})
     names = name_examples(trained) if recipe.learn_intent_names else []
-    rows = [*early, *names, *extra_rows, *late]
+    blanks = rows_with_no_intent(early, cutter, seed) if corpus.multi_intent else []
+    rows = [*early, *names, *blanks, *extra_rows, *late]
     if not settings["slots"]:
         rows = [replace(example, slots=()) if example.slots else example for example in rows]
 

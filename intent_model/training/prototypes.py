@@ -14,7 +14,7 @@ from intent_model.runtime.predictor import group_by_length, pad
 from intent_model.runtime.torch_backend import TorchBackend
 from intent_model.schema import Example
 from intent_model.training.encoding import encode_labels
-from intent_model.training.labels import NAME_SOURCE
+from intent_model.training.made_up_rows import MADE_UP
 from intent_model.training.processes import shared_out
 
 # Enough rows to place the biases of a multi-intent head, or to stand in for held-out ones.
@@ -57,7 +57,7 @@ def start_at_prototypes(examples: Sequence[Example], tokenizer: Tokenizer, backe
         _match_frequencies([examples[row].text for row in sample], members[sample].sum(0), tokenizer, backend)
         return np.empty(0)
     own, sizes = members.argmax(1), members.sum(0)
-    rows = [row for row in sample.tolist() if sizes[own[row]] > 1 and examples[row].source != NAME_SOURCE]
+    rows = [row for row in sample.tolist() if sizes[own[row]] > 1 and examples[row].source != MADE_UP]
     cosines = vectors[rows] @ prototypes.T
     without_row = functional.normalize(sums[own[rows]] - vectors[rows], dim=-1)
     cosines[torch.arange(len(rows)), own[rows]] = (vectors[rows] * without_row).sum(-1)

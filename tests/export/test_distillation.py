@@ -1,0 +1,35 @@
+import pytest
+
+from intent_model import InputError, IntentPredictor
+from intent_model.data.loading import load_corpus
+from intent_model.export import distillation
+from intent_model.training.schedule import join_step
+from tests.models import home_commands, parcel_rows, read_json, train_tiny
+
+
+@pytest.mark.parametrize("rows", [parcel_rows(20), home_commands()], ids=["one intent", "several"])
+def test_a_student_is_smaller_and_judged_on_rows_that_neither_model_had_seen(rows, tmp_path, monkeypatch):
+    teacher = train_tiny(tmp_path / "teacher", data=rows, max_steps=24)
+    jobs, fit = [], distillation.fit
+    monkeypatch.setattr(distillation, "fit", lambda job, args: jobs.append(job) or fit(job, args))
+    texts = [row["text"] for row in rows]
+    cost = distillation.distill(teacher, load_corpus(rows), tmp_path / "student", unlabelled=texts)
+
+    assert len(jobs) == 2
+    assert jobs[0].unseen == jobs[1].unseen != []
+    judged = {tuple(jobs[0].tokenizer(example.text).input_ids) for example in jobs[0].unseen}
+    for job, steps in (jobs[0], None), (jobs[1], join_step(len(jobs[1].order))):
+        starts = job.rows.starts
+        assert not judged & {tuple(job.rows.token_ids[starts[row] : starts[row + 1]]) for row in job.order[:steps].flat}
+    assert cost.student >= cost.teacher - 0.2 >= 0.4
+    assert read_json(tmp_path / "student/config.json")["encoder_config"]["num_hidden_layers"] == 1
+    assert (
+        IntentPredictor.from_pretrained(tmp_path / "student").intents
+        == IntentPredictor.from_pretrained(teacher).intents
+    )
+    assert "tmp" not in (tmp_path / "student/recipe.yaml").read_text()
+
+
+def test_other_data_is_refused(trained_model, tmp_path):
+    with pytest.raises(InputError, match='no intent "track"'):
+        distillation.distill(trained_model, load_corpus(parcel_rows()), tmp_path)

@@ -1,0 +1,129 @@
+import io
+import json
+import shutil
+
+import pytest
+
+from intent_model import IntentPredictor
+from intent_model.cli import main, split_fields
+from intent_model.data.loading import load_corpus
+from tests.models import TINY, home_commands, parcel_rows, read_json, train_tiny, write_jsonl
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    """Runs `intent-model` in an empty folder; gives its exit status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        capsys.readouterr()
+        status = 0
+        try:
+            main(list(map(str, words)))
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def test_flags_become_recipe_fields():
+    words = ["--seed", "1", "r.yaml", "--bf16", "--output-dir=a=b", "--folds", "3", "--report_to", "a", "b"]
+    fields = {"seed": "1", "bf16": True, "output_dir": "a=b", "report_to": ["a", "b"]}
+    assert split_fields(words, own=["folds"]) == (["r.yaml", "--folds", "3"], fields)
+    assert split_fields(["--data", "nlu.yml"], own=[]) == ([], {"data": "nlu.yml"})
+
+
+def test_from_a_spreadsheet_to_a_prediction(command, tmp_path):
+    lines = ["Text;Intent", *(f"{row['text']};{row['intent']}" for row in parcel_rows())]
+    (tmp_path / "mine.csv").write_text("\r\n".join(lines), "utf-16")
+    assert json.loads(command("check", "mine.csv", "--json")[1])["intents"] == {"cancel": 8, "pay": 8, "track": 8}
+    status, output, _ = command("train", "--data", "mine.csv", "--output_dir", "m", "--model_name_or_path", TINY)
+    assert status == 0
+    assert "intent-model evaluate m --data" in output
+    assert json.loads(command("predict", "m", "where is my parcel")[1])["intent"] == "track"
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["train", "--data", "typo.csv"], "typo.csv"),
+        (["train", "--data", "sample", "--ouput_dir", "m"], 'Did you mean "output_dir"'),
+        (["train", "missing.yaml"], "missing.yaml"),
+        (["train", "--data", "sample", "--model_name_or_path", "/no/such"], "Cannot load the encoder /no/such"),
+        (["predict", "typo", "hello"], "no such model folder"),
+        (["predict", "m", "--input", "a.txt", "--output", "a.txt"], "overwrite the input"),
+        (["evaluate", "m", "--data", "sample", "--min_accuracy", "90"], "between 0 and 1"),
+    ],
+)
+def test_mistakes_get_a_message(command, words, message):
+    status, _, errors = command(*words)
+    assert status == 2
+    assert message in errors
+
+
+def test_predict_keeps_the_order_of_a_file_and_of_standard_input(command, trained_model, tmp_path, monkeypatch):
+    monkeypatch.setattr("intent_model.runtime.predictor.CHUNK_TEXTS", 7)
+    texts = [" ".join(["é fly"] * (number * 7 % 5)) for number in range(30)]
+    (tmp_path / "in.txt").write_text("\n".join(texts) + "\n", "utf-8")
+    assert command("predict", trained_model, "--input", "in.txt", "--output", "out.jsonl")[0] == 0
+    written = (tmp_path / "out.jsonl").read_text("utf-8")
+    assert [json.loads(line)["text"] for line in written.splitlines()] == texts
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO((tmp_path / "in.txt").read_bytes()), "utf-8"))
+    assert command("predict", trained_model)[1] == written
+    assert command("predict", trained_model, "--input", "typo.txt", "--output", "out.jsonl")[0] == 2
+    assert (tmp_path / "out.jsonl").read_text("utf-8") == written
+
+
+def test_evaluate_compares_gates_and_keeps_out_of_the_model(command, trained_model, tmp_path):
+    weak = train_tiny(tmp_path / "weak", data="sample", head="classic", max_steps=1)
+    assert command("evaluate", trained_model, "--data", "sample", "--baseline", weak, "--min_accuracy", 0.5)[0] == 0
+    report = read_json(tmp_path / "report/report.json")
+    assert report["metrics"]["accuracy"] == read_json(trained_model / "test_results.json")["test_accuracy"]
+    assert report["comparison"]["significant"]
+    assert report["slots"]
+    assert "below the minimum" in command("evaluate", weak, "--data", "sample", "--min_accuracy", 0.5)[0]
+    assert "holds your texts" in command("evaluate", weak, "--data", "sample", "--output_dir", weak / "report")[2]
+
+
+def test_cross_validation_scores_each_row_once(command, tmp_path):
+    data = write_jsonl(tmp_path / "rows.jsonl", parcel_rows())
+    assert (
+        command("cross-validate", "--data", data, "--folds", 3, "--model_name_or_path", TINY, "--max_steps", 2)[0] == 0
+    )
+    report = read_json(tmp_path / "report/report.json")
+    assert (report["metrics"]["examples"], len(report["folds"])) == (24, 3)
+
+
+def test_calibrate_reaches_a_precision_without_retraining(command, trained_model, tmp_path):
+    folder = shutil.copytree(trained_model, tmp_path / "m")
+    status, output, _ = command("calibrate", folder, "--data", "sample", "--precision", 0.95)
+    assert status == 0
+    assert (folder / "model.safetensors").read_bytes() == (trained_model / "model.safetensors").read_bytes()
+    test = load_corpus("sample").test
+    predictions = IntentPredictor.from_pretrained(folder)([example.text for example in test])
+    acted = [(p.intent,) == example.intents for p, example in zip(predictions, test, strict=True) if not p.out_of_scope]
+    assert sum(acted) / len(acted) >= 0.95
+    assert f"{len(acted) / len(test):.2%}" in output
+    assert read_json(folder / "config.json")["min_confidence"] > 0
+
+
+@pytest.mark.parametrize(
+    ("rows", "wrong", "suggested"),
+    [
+        (parcel_rows(), {"text": "where is my parcel now", "intent": "pay"}, "track"),
+        (home_commands(), {"text": "play some jazz now", "intents": ["music", "heat"]}, "music"),
+    ],
+)
+def test_the_wrong_label_is_ranked_first(command, tmp_path, rows, wrong, suggested):
+    data = write_jsonl(tmp_path / "rows.jsonl", [*rows, wrong])
+    first = json.loads(command("check", data, "--labels", "--json", "--model_name_or_path", TINY)[1])["label_issues"][0]
+    assert (first["row"], first["suggested"]) == (len(rows) + 1, suggested)
+    assert f"row {len(rows) + 1}" in command("check", data, "--labels", "--model_name_or_path", TINY)[1]
+
+
+def test_intents_that_overlap_are_named(command, tmp_path):
+    twins = [{"text": f"where is my parcel {n}", "intent": "locate"} for n in range(1, 24, 2)]
+    data = write_jsonl(tmp_path / "rows.jsonl", parcel_rows(24)[::2] + twins)
+    audit = json.loads(command("check", data, "--labels", "--json", "--model_name_or_path", TINY)[1])
+    assert [pair["intents"] for pair in audit["overlapping_intents"]] == [["locate", "track"]]
