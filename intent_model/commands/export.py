@@ -35,5 +35,5 @@ def run(options: Namespace) -> None:
                 f"student {cost.student:.2%} ({100 * (cost.student - cost.teacher):+.2f} points)."
             )
             model = Path(student)
-        examples = corpus and (corpus.validation or corpus.train or corpus.test)
+        examples = (corpus.validation or corpus.train or corpus.test) if corpus else None
         print(format_export(export_model(model, folder, examples=examples)))

@@ -5,19 +5,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import torch
 from tokenizers import Tokenizer
 from torch import nn
-from transformers import AttentionInterface, AttentionMaskInterface, AutoConfig, AutoTokenizer
-from transformers.integrations.sdpa_attention import sdpa_attention_forward
-from transformers.masking_utils import sdpa_mask
+from transformers import AutoConfig, AutoTokenizer
 
 from intent_model.errors import InputError
 from intent_model.model import IntentModel
 from intent_model.quiet import quiet_libraries
 from intent_model.training.recipe import Recipe
-
-_FP32_ATTENTION = "intent_fp32"
 
 
 def open_encoder(name_or_path: str) -> tuple[Any, Any]:
@@ -53,26 +48,6 @@ def build_model(recipe: Recipe, settings: Mapping[str, Any]) -> IntentModel:
         model = IntentModel.from_encoder(name, encoder_settings, **settings)
     _freeze(model, recipe.frozen_layers or 0, bool(recipe.freeze_embeddings))
     return model
-
-
-@contextmanager
-def attention_in_fp32(model: IntentModel, wanted: bool) -> Iterator[None]:
-    """For bf16 on a CPU, where attention's backward pass is far slower in bf16."""
-    config = model.backbone.config
-    usual = config._attn_implementation
-    if wanted and usual == "sdpa" and model.can_pack:
-        AttentionInterface.register(_FP32_ATTENTION, _fp32_attention)
-        AttentionMaskInterface.register(_FP32_ATTENTION, sdpa_mask)
-        config._attn_implementation = _FP32_ATTENTION
-    try:
-        yield
-    finally:
-        config._attn_implementation = usual
-
-
-def _fp32_attention(module: nn.Module, query: Any, key: Any, value: Any, *mask: Any, **options: Any) -> Any:
-    with torch.autocast("cpu", enabled=False):
-        return sdpa_attention_forward(module, query.float(), key.float(), value.float(), *mask, **options)
 
 
 def _freeze(model: IntentModel, layers: int, embeddings: bool) -> None:

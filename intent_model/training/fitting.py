@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,12 +18,13 @@ from intent_model.runtime.torch_backend import TorchBackend
 from intent_model.schema import Example
 from intent_model.training.calibration import calibrate_on_clean_rows
 from intent_model.training.checkpoints import find_checkpoint, seal_checkpoint
-from intent_model.training.encoder import attention_in_fp32, build_model, cutting_tokenizer
+from intent_model.training.encoder import build_model, cutting_tokenizer
 from intent_model.training.preparation import Job
 from intent_model.training.processes import SharedPredictor, say
 from intent_model.training.prototypes import start_at_prototypes
 from intent_model.training.schedule import join_step
 from intent_model.training.scoring import score_run
+from intent_model.training.shortcuts import shortcuts
 from intent_model.training.trainer import IntentTrainer
 
 _CHOSEN_FROM_THE_DATA = ("learning_rate", "max_steps", "per_device_train_batch_size")
@@ -56,9 +58,10 @@ def fit(job: Job, args: TrainingArguments) -> Fitted:
 
     measurement = _Measurement(job, SharedPredictor(model.config.to_dict(), tokenizer, backend), spare_scope_scores)
     measurement.state = measured
-    trainer = IntentTrainer(model, args, job, measurement.validate)
-    trainer.add_callback(measurement)
-    with attention_in_fp32(model, args.bf16 and args.device.type == "cpu"):
+    packed = job.recipe.fast_path and model.can_pack
+    with shortcuts(model, job.rows.token_ids, bf16=args.bf16) if packed else nullcontext():
+        trainer = IntentTrainer(model, args, job, measurement.validate, packed=packed)
+        trainer.add_callback(measurement)
         output = trainer.train(resume_from_checkpoint=checkpoint)
     loss = trainer.accelerator.reduce(torch.tensor(output.training_loss, device=args.device), "mean").item()
     if not math.isfinite(loss):

@@ -33,13 +33,18 @@ class IntentTrainer(Trainer):
     """A batch follows from the step's number alone, so resuming and several processes need no loader state."""
 
     def __init__(
-        self, model: IntentModel, args: TrainingArguments, job: Job, validate: Callable[[], dict[str, float]]
+        self,
+        model: IntentModel,
+        args: TrainingArguments,
+        job: Job,
+        validate: Callable[[], dict[str, float]],
+        *,
+        packed: bool,
     ) -> None:
         if args.ddp_find_unused_parameters is None:
             args.ddp_find_unused_parameters = not model.can_pack
         super().__init__(model=model, args=args, train_dataset=range(job.train_rows), eval_dataset=job.unseen)
         self.job, self.validate = job, validate
-        packed = job.recipe.fast_path and model.can_pack
         graphed = packed and _suits_graphs(args)
         self.batches = Batches(job.rows, job.order, model, packed=packed, static=graphed)
         self.graphed_step = GraphedStep(model, args.max_grad_norm) if graphed else None

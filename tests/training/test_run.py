@@ -83,7 +83,14 @@ def test_a_finished_model_is_kept_unless_the_user_says_and_outlives_a_failure(tr
 
 @pytest.mark.parametrize("stopped_at", [9, 19])
 def test_a_run_resumes_from_the_last_whole_checkpoint_to_the_same_model(tmp_path, monkeypatch, capsys, stopped_at):
-    settings = {"data": parcel_rows(30), "max_steps": 20, "save_steps": 2, "use_cpu": True}
+    settings = {
+        "data": parcel_rows(30),
+        "max_steps": 20,
+        "save_steps": 2,
+        "use_cpu": True,
+        "frozen_layers": 0,
+        "freeze_embeddings": False,
+    }
     whole = train_tiny(tmp_path / "whole", **settings)
     step = IntentTrainer.training_step
     with monkeypatch.context() as patch:

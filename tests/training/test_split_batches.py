@@ -24,6 +24,7 @@ EXACT = {
     "max_steps": 4,
     "encoder_dropout": 0,
     "class_weights": "balanced",
+    "freeze_embeddings": False,
     "bf16": False,
     "use_cpu": True,
 }

@@ -1,0 +1,14 @@
+import pytest
+import torch
+
+from intent_model.training.shortcuts import QuickDropout
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.5])
+def test_quick_dropout_drops_its_share_in_every_column_and_keeps_the_mean(rate):
+    torch.manual_seed(0)
+    dropout, ones = QuickDropout(rate), torch.ones(50_001, 4)
+    dropped = dropout(ones)
+    assert (dropped == 0).float().mean(0).tolist() == pytest.approx([rate] * 4, abs=0.01)
+    assert dropped.mean().item() == pytest.approx(1, abs=0.01)
+    assert torch.equal(dropout.eval()(ones), ones)
