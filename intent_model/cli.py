@@ -1,15 +1,17 @@
 """The `intent-model` command. A subcommand's module is imported only when it runs, so `--help` is instant."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
-from intent_model.errors import InputError
+from intent_model.errors import InputError, missing_package
 
 _EXTRA_OF = {
-    **dict.fromkeys(("onnx", "onnxruntime", "onnxscript", "onnx_ir"), "export"),
+    **dict.fromkeys(("onnx", "onnxruntime"), "export"),
     **dict.fromkeys(("fastapi", "uvicorn", "prometheus_client", "starlette", "pydantic"), "serve"),
 }
 _FIELDS_HELP = (
@@ -31,19 +33,28 @@ def main(words: Sequence[str] | None = None) -> None:
             options = command.parse_args(words, argparse.Namespace(fields=fields))
         else:
             options = command.parse_intermixed_args(words[1:])
-        import_module(f"intent_model.commands.{name.replace('-', '_')}").run(options)
+        _import_command(name).run(options)
     except InputError as error:
         parser.exit(2, f"error: {error}\n" if os.environ.get("RANK", "0") == "0" else None)
     except ModuleNotFoundError as error:
         extra = _EXTRA_OF.get((error.name or "").partition(".")[0])
-        package = f"intent-model[{extra}]" if extra else "intent-model"
-        parser.exit(2, f'error: `{name}` needs {error.name} here. Install it with: pip install "{package}"\n')
+        parser.exit(2, f"error: {missing_package(str(error.name), extra)}\n")
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         parser.exit(2, f"error: {error}\n")
     except KeyboardInterrupt:
         parser.exit(130)
+
+
+def _import_command(name: str) -> ModuleType:
+    """The libraries make millions of objects that live to the end. Sparing the collector them saves seconds."""
+    gc.disable()
+    try:
+        return import_module(f"intent_model.commands.{name.replace('-', '_')}")
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def split_fields(words: Sequence[str], own: Sequence[str]) -> tuple[list[str], dict[str, object]]:

@@ -12,3 +12,10 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence to append to an error, or nothing when no known name is close."""
     closest = get_close_matches(name, list(known), n=1)
     return f' Did you mean "{closest[0]}"?' if closest else ""
+
+
+def missing_package(module: str, extra: str | None) -> InputError:
+    target = f".[{extra}]" if extra else "."
+    return InputError(
+        f'This needs {module}, which is not installed. In a clone of intent-model: pip install "{target}"'
+    )

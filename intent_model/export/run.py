@@ -14,7 +14,7 @@ from tokenizers import Tokenizer
 from intent_model.card import write_card
 from intent_model.data.loading import load_corpus
 from intent_model.data.perturbation import perturb
-from intent_model.errors import InputError
+from intent_model.errors import InputError, missing_package
 from intent_model.export.fidelity import compare
 from intent_model.export.speed import Speed, measure_speeds
 from intent_model.output_folder import staged
@@ -44,8 +44,9 @@ _LARGEST_GRAPH_BYTES = 2**31  # protobuf's limit
 
 def export_model(folder: Path, output_dir: Path, *, examples: Sequence[Example] | None = None) -> dict[str, Any]:
     """Write the export, and return what was measured. Without `examples`, built-in texts judge it."""
-    if not (find_spec("onnx") and find_spec("onnxruntime")):
-        raise InputError('Exporting needs onnx and onnxruntime. Run: pip install "intent-model[export]"')
+    for module in "onnx", "onnxruntime":
+        if not find_spec(module):
+            raise missing_package(module, "export")
     config = {key: value for key, value in read_config(folder).items() if key != "auto_map"}
     if (folder / ONNX_FILE).exists():
         raise InputError(f"{folder} is already an export. Give the model that it was made from.")

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from intent_model.errors import InputError
+from intent_model.errors import InputError, missing_package
 
 INPUT_NAMES = ("input_ids", "attention_mask")
 OUTPUT_NAMES = ("logits", "scope_score", "slot_logits")
@@ -53,7 +53,7 @@ class OnnxBackend:
         try:
             import onnxruntime
         except ImportError as error:
-            raise InputError('An export needs onnxruntime. Run: pip install "intent-model[export]"') from error
+            raise missing_package("onnxruntime", "export") from error
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # done at export

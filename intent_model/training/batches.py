@@ -15,6 +15,8 @@ from intent_model.training.encoding import EncodedRows
 
 # Wider packed rows waste less room but cost more attention.
 PACKED_WIDTH = 64
+# What each column of a row adds to a token's cost, as a share of its other work.
+_ATTENTION_COST = 1 / 1500
 
 
 class Batches:
@@ -70,8 +72,10 @@ def pack(lengths: np.ndarray, padded_length: int, *, static: bool = False) -> np
         while (placed := _deal(lengths.tolist(), row_count))[2] > width:
             row_count = _round_up(row_count + 1)
     else:
-        row_count = max(total // max(PACKED_WIDTH, int(lengths.max())), 1)
-        placed = _deal(lengths.tolist(), row_count)
+        near = max(total // max(PACKED_WIDTH, int(lengths.max())), 1)
+        deals = {count: _deal(lengths.tolist(), count) for count in range(max(near - 2, 1), near + 5)}
+        row_count = min(deals, key=lambda count: count * deals[count][2] * (1 + deals[count][2] * _ATTENTION_COST))
+        placed = deals[row_count]
         width = placed[2]
     owner = np.repeat(np.arange(len(lengths)), lengths)
     position = np.arange(total) - (np.cumsum(lengths) - lengths)[owner]

@@ -168,7 +168,7 @@ def test_damaged_graph_is_explained(slots_export, tmp_path, kept_bytes):
 
 def test_missing_onnxruntime_names_the_extra(slots_export, trained_model, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(InputError, match=r'pip install "intent-model\[export\]"'):
+    with pytest.raises(InputError, match=r'pip install "\.\[export\]"'):
         IntentPredictor.from_pretrained(slots_export[0])
-    with pytest.raises(InputError, match=r'pip install "intent-model\[export\]"'):
+    with pytest.raises(InputError, match=r'pip install "\.\[export\]"'):
         export_model(trained_model, tmp_path)

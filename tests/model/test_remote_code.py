@@ -20,13 +20,14 @@ import torch
 from transformers import AutoModel, AutoTokenizer, pipeline
 
 first, second, multi, texts = *sys.argv[1:4], json.loads(sys.argv[4])
-model, tokenizer = AutoModel.from_pretrained(first, trust_remote_code=True), AutoTokenizer.from_pretrained(first, trust_remote_code=True)
+model = AutoModel.from_pretrained(first, trust_remote_code=True)
+tokenizer = AutoTokenizer.from_pretrained(first, trust_remote_code=True)
 inputs = tokenizer(texts, padding=True, truncation=True, return_tensors="pt")
 scope = model(**inputs).scope_score.tolist()
 model(**inputs, labels=torch.tensor([0, 1, 2])).loss.backward()
 model.save_pretrained(second), tokenizer.save_pretrained(second)
 shutil.rmtree(first)
-answers = [pipeline("text-classification", folder, trust_remote_code=True, device="cpu")(texts) for folder in (second, multi)]
+answers = [pipeline("text-classification", f, trust_remote_code=True, device="cpu")(texts) for f in (second, multi)]
 print(json.dumps([scope, answers]))
 """
 
