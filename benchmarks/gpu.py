@@ -46,7 +46,7 @@ def gpu_throughput(bench: Bench) -> Rows:
 def gpu_whole_run(bench: Bench) -> Rows:
     """BANKING77 in fresh processes. The stock Trainer gets more epochs until it comes within 0.3 points."""
     data = bench.data("banking77")
-    ours = run_peer("ours", data, model_name_or_path=bench.encoder)
+    ours = run_peer("ours", data, model_name_or_path=bench.encoder, cuda_graphs=True)
     yield {"system": "intent-model", **pick(ours, "test_accuracy", "work_seconds", "seconds")}
     for epochs in 5, 10:
         stock = run_peer("stock", data, encoder=bench.encoder, num_train_epochs=epochs, learning_rate=3e-4)

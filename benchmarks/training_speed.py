@@ -9,7 +9,7 @@ from benchmarks.whole_commands import measure, run_peer, run_training
 from benchmarks.workloads import Bench
 
 Rows = Iterator[dict[str, Any]]
-ALL_LAYERS = {"frozen_layers": 0, "freeze_embeddings": False, "train_slots": False, "typo_rate": 0}
+ALL_LAYERS = {"frozen_layers": 0, "freeze_embeddings": False, "train_slots": False, "typo_rate": 0, "cuda_graphs": True}
 
 
 def atis(bench: Bench) -> Rows:

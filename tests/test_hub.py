@@ -6,9 +6,9 @@ import sys
 import threading
 
 import pytest
-from huggingface_hub import constants
+from huggingface_hub import constants, hf_api
 
-from intent_model import InputError, IntentPredictor, push_to_hub
+from intent_model import InputError, IntentModel, IntentPredictor, push_to_hub
 from intent_model.cli import main
 from intent_model.runtime.model_folder import MODEL_FILES
 from tests.models import parcel_rows, train_tiny
@@ -30,6 +30,11 @@ def hub(monkeypatch):
     with StandInHub() as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setattr(constants, "ENDPOINT", server.url)
+        # These two were set from the endpoint when the library was imported.
+        monkeypatch.setattr(hf_api.api, "endpoint", server.url)
+        monkeypatch.setattr(
+            constants, "HUGGINGFACE_CO_URL_TEMPLATE", server.url + "/{repo_id}/resolve/{revision}/{filename}"
+        )
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setenv("HF_TOKEN", "hf_stand_in")
         yield server
@@ -65,6 +70,21 @@ def test_a_public_repository_needs_the_users_word(trained_model, hub, tmp_path):
     assert (hub.commits, list(tmp_path.iterdir())) == (0, [])
     push_to_hub(trained_model, "me/open", public=True)
     assert set(hub.repos["me/open"]["files"]) == set(MODEL_FILES) - {"model.onnx"} | {"LICENSE"}
+
+
+def test_the_models_own_method_is_as_careful(trained_model, hub):
+    model = IntentModel.from_pretrained(trained_model)
+    hub.repos["me/open"] = {"private": False, "files": {}}
+    with pytest.raises(ValueError, match="is public"):
+        model.push_to_hub("me/open")
+    assert hub.commits == 0
+    model.push_to_hub("me/new")
+    files = hub.repos["me/new"]["files"]
+    assert hub.repos["me/new"]["private"]
+    assert (
+        {"config.json", "model.safetensors", "modeling_intent.py", "tokenizer.json"} <= set(files) <= set(MODEL_FILES)
+    )
+    assert not any(str(trained_model.parent).encode() in content for content in files.values())
 
 
 def test_a_recipe_pushes_once_and_its_token_is_written_nowhere(trained_model, hub, tmp_path, monkeypatch):

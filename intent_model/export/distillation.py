@@ -15,6 +15,7 @@ from intent_model.runtime.model_folder import read_recipe
 from intent_model.runtime.predictor import CHUNK_TEXTS, IntentPredictor
 from intent_model.schema import Corpus, Example
 from intent_model.training.arguments import build_arguments
+from intent_model.training.defaults import default_epochs
 from intent_model.training.encoder import open_encoder
 from intent_model.training.encoding import EncodedRows, encode_labels
 from intent_model.training.fitting import fit
@@ -27,9 +28,9 @@ from intent_model.training.scoring import score_run
 
 # A student has more to learn than its teacher had, so it gets more steps and trains every weight.
 STEPS_FACTOR = 2.5
-STUDENT = {"frozen_layers": 0, "freeze_embeddings": False, "learning_rate": 4e-4, "typo_rate": 0.35}
+STUDENT = {"frozen_layers": 0, "freeze_embeddings": False, "head_learning_rate_factor": 5, "typo_rate": 0.35}
 TEACHER_SHARE = 0.5
-_INHERITED = ("head", "head_scale", "max_length", "use_out_of_scope", "per_device_train_batch_size", "seed")
+_INHERITED = ("head", "head_scale", "max_length", "use_out_of_scope", "seed")
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,9 +70,10 @@ def distill(
         settings = {name: recipe[name] for name in _INHERITED if name in recipe} | shared | STUDENT
         settings |= {"model_name_or_path": str(source), "encoder_layers": layers}
         extra_rows = _labelled_by(teacher, unlabelled, [*judged, *corpus.test])
-        if "max_steps" in recipe:
-            growth = 1 + len(extra_rows) / len(corpus.train)
-            settings["max_steps"] = round(recipe["max_steps"] * STEPS_FACTOR * growth)
+        epochs = default_epochs(
+            len(corpus.train), corpus.multi_intent, bool(original.slot_kinds), original.config["head"]
+        )
+        settings["num_train_epochs"] = epochs * STEPS_FACTOR
         say(f"Training a student of {layers} layers.")
         results = _train(corpus, settings, folder, extra_rows, teacher, base_model=recipe.get("model_name_or_path"))
 

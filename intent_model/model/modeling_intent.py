@@ -4,9 +4,11 @@ import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import torch
+from huggingface_hub import HfApi
 from torch import Tensor, nn
 from transformers import MODEL_MAPPING, AutoConfig, AutoModel, PreTrainedModel
 from transformers.utils import ModelOutput
@@ -15,6 +17,8 @@ from .configuration_intent import IntentConfig
 from .heads import build_head
 from .losses import NO_TAG, intent_loss, intent_weight, scope_loss, slot_loss
 from .packing import FIRST_POSITION, encode_packed
+
+_TOKENIZER_FILES = ["tokenizer.json", "tokenizer_config.json"]
 
 
 @dataclass
@@ -70,9 +74,8 @@ class IntentModel(PreTrainedModel):
         for name, value in (encoder_settings or {}).items():
             if hasattr(encoder_config, name):
                 setattr(encoder_config, name, value)
-        if positions := getattr(encoder_config, "max_position_embeddings", None):
-            limit = positions - FIRST_POSITION.get(encoder_config.model_type, 0)
-            settings["max_tokens"] = min(settings.get("max_tokens", limit), limit)
+        limit = token_limit(encoder_config)
+        settings["max_tokens"] = min(settings.get("max_tokens", limit), limit)
         config = IntentConfig(encoder_config=encoder_config, **settings)
         if found is not encoder_config:
             model, earlier = cls(config), cls.from_pretrained(name_or_path, attn_implementation="sdpa")
@@ -82,6 +85,17 @@ class IntentModel(PreTrainedModel):
             name_or_path, config=encoder_config, dtype=torch.float32, trust_remote_code=False, **_pooler_option(config)
         )
         return cls(config, backbone)
+
+    def push_to_hub(self, repo_id: str, *, private: bool | None = True, token: Any = None, **options: Any) -> Any:
+        """Private unless told otherwise, and with the tokenizer of the folder that the model was loaded from."""
+        api = HfApi(token=token)
+        repo_id = api.create_repo(repo_id, private=private is not False, exist_ok=True).repo_id
+        if private is not False and not api.model_info(repo_id).private:
+            raise ValueError(f"{repo_id} is public. If anyone may download the model, pass private=False.")
+        if self.name_or_path and Path(self.name_or_path, "tokenizer.json").is_file():
+            place = {name: options[name] for name in ("revision", "create_pr") if name in options}
+            api.upload_folder(repo_id=repo_id, folder_path=self.name_or_path, allow_patterns=_TOKENIZER_FILES, **place)
+        return super().push_to_hub(repo_id, private=private, token=token, **options)
 
     @property
     def can_pack(self) -> bool:
@@ -213,6 +227,10 @@ class IntentModel(PreTrainedModel):
         finally:
             if wanted:
                 config._attn_implementation = usual
+
+
+def token_limit(encoder_config: Any) -> int:
+    return getattr(encoder_config, "max_position_embeddings", 512) - FIRST_POSITION.get(encoder_config.model_type, 0)
 
 
 def _pooler_option(config: IntentConfig) -> dict[str, bool]:

@@ -40,7 +40,9 @@ def resolve(given: Recipe, work: Workload) -> Recipe:
     shares = work.processes * trainer.get("gradient_accumulation_steps", 1)
     batch = shares * trainer.setdefault("per_device_train_batch_size", math.ceil(_global_batch(work.rows) / shares))
     if trainer.get("max_steps", 0) <= 0:
-        epochs = trainer.get("num_train_epochs") or _epochs(work, recipe.head)
+        epochs = trainer.get("num_train_epochs") or default_epochs(
+            work.rows, work.multi_intent, work.with_slots, recipe.head
+        )
         trainer["max_steps"] = math.ceil(epochs * math.ceil(work.rows / batch))
     rate = (4e-4 if recipe.frozen_layers else 3e-4) * min(384 / work.encoder_width, 1.6) ** 2
     if not (from_scratch or work.multi_intent):
@@ -61,13 +63,13 @@ def _global_batch(rows: int) -> int:
     return min(32 << max(rows // 32_000, 1).bit_length() - 1, 512)
 
 
-def _epochs(work: Workload, head: str) -> float:
+def default_epochs(rows: int, multi_intent: bool, with_slots: bool, head: str) -> float:
     """Large data gets a fixed number of passes; small data, more of them, up to a number of steps."""
-    if work.with_slots:
+    if with_slots:
         fewest, most, wanted_steps = 5, 30, 1400
-    elif work.multi_intent or head == "classic":
+    elif multi_intent or head == "classic":
         fewest, most, wanted_steps = 4, 25, 450
     else:
         fewest, most, wanted_steps = 2, 5, 200
-    steps_an_epoch = math.ceil(work.rows / 32)
+    steps_an_epoch = math.ceil(rows / 32)
     return max(min(max(wanted_steps / steps_an_epoch, fewest), most), 40 / steps_an_epoch)

@@ -16,6 +16,7 @@ from intent_model.data.checks import require_trainable
 from intent_model.data.language import needs_multilingual
 from intent_model.data.splitting import duplicate_key, sample_per_intent
 from intent_model.errors import InputError
+from intent_model.model.modeling_intent import token_limit
 from intent_model.schema import Corpus, Example
 from intent_model.training.defaults import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, Workload, resolve
 from intent_model.training.encoder import cutting_tokenizer, open_encoder
@@ -67,7 +68,7 @@ def prepare(
         corpus = replace(corpus, train=_in_scope(corpus.train), validation=_in_scope(corpus.validation))
     recipe, tokenizer = _resolve(corpus, given, len(corpus.train) + len(extra_rows))
     seed = recipe.trainer.get("seed", 42)
-    settings = model_settings(corpus, recipe) | {"max_tokens": min(tokenizer.model_max_length, 1 << 20)}
+    settings = model_settings(corpus, recipe) | {"max_tokens": tokenizer.model_max_length}
     cutter = cutting_tokenizer(tokenizer, recipe.max_length)
     if settings["slots"]:
         _report_inexact_slots(corpus.train, cutter, settings)
@@ -123,7 +124,7 @@ def _resolve(corpus: Corpus, given: Recipe, rows: int) -> tuple[Recipe, Any]:
             setattr(recipe, name, None)
     recipe.model_name_or_path = recipe.model_name_or_path or choose_encoder(corpus)
     config, tokenizer = open_encoder(recipe.model_name_or_path)
-    recipe.max_length = min(recipe.max_length, tokenizer.model_max_length)
+    recipe.max_length = min(recipe.max_length, tokenizer.model_max_length, token_limit(config))
     layers = recipe.encoder_layers or config.num_hidden_layers
     if max(layers, recipe.frozen_layers or 0) > config.num_hidden_layers:
         raise InputError(f"encoder_layers and frozen_layers cannot pass the encoder's {config.num_hidden_layers}.")

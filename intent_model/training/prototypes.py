@@ -48,6 +48,8 @@ def start_at_prototypes(examples: Sequence[Example], tokenizer: Tokenizer, backe
     multi_intent = config.task == MULTI_INTENT
     # With several intents a row, the centroids are all alike; what sets one apart is its offset from the mean.
     sums = torch.from_numpy(members.T @ (vectors - vectors.mean(0) if multi_intent else vectors).numpy())
+    sizes = members.sum(0)
+    sums[torch.from_numpy(sizes == 1)] += vectors.mean(0) / 2  # no prototype may be one row's own vector
     prototypes = functional.normalize(sums, dim=-1)
     has_rows = sums.norm(dim=-1, keepdim=True) > 1e-6
     model.head.weight.copy_(torch.where(has_rows, prototypes, functional.normalize(model.head.weight.cpu(), dim=-1)))
@@ -56,7 +58,7 @@ def start_at_prototypes(examples: Sequence[Example], tokenizer: Tokenizer, backe
     if multi_intent:
         _match_frequencies([examples[row].text for row in sample], members[sample].sum(0), tokenizer, backend)
         return np.empty(0)
-    own, sizes = members.argmax(1), members.sum(0)
+    own = members.argmax(1)
     rows = [row for row in sample.tolist() if sizes[own[row]] > 1 and examples[row].source != MADE_UP]
     cosines = vectors[rows] @ prototypes.T
     without_row = functional.normalize(sums[own[rows]] - vectors[rows], dim=-1)

@@ -62,6 +62,7 @@ class Recipe:
     learn_intent_names: bool = True
 
     fast_path: bool = True
+    cuda_graphs: bool = False
     overwrite_output_dir: bool = False
 
     # The `TrainingArguments` fields that were given.
@@ -144,6 +145,8 @@ def _typed(values: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in values.items():
         if isinstance(value, list | tuple):
             words += [f"--{name}", *map(str, value or ["none"])]
+        elif value is True and name != "resume_from_checkpoint":
+            words.append(f"--{name}")  # an error for a field that needs a value
         else:
             words.append(f"--{name}={json.dumps(value) if isinstance(value, dict) else getattr(value, 'value', value)}")
     parsed = _Parser((Recipe, TrainingArguments)).parse_args(words)

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader
 from transformers import PrinterCallback, ProgressCallback, Trainer, TrainingArguments
 
+from intent_model.errors import InputError
 from intent_model.model import IntentModel
 from intent_model.quiet import quiet_libraries
 from intent_model.training.batches import Batches
@@ -43,9 +44,12 @@ class IntentTrainer(Trainer):
     ) -> None:
         if args.ddp_find_unused_parameters is None:
             args.ddp_find_unused_parameters = not model.can_pack
-        super().__init__(model=model, args=args, train_dataset=range(job.train_rows), eval_dataset=job.unseen)
+        try:
+            super().__init__(model=model, args=args, train_dataset=range(job.train_rows), eval_dataset=job.unseen)
+        except (ImportError, RuntimeError, ValueError) as error:  # such as a tracker that is not installed
+            raise InputError(f"Trainer cannot start with this recipe: {error}") from error
         self.job, self.validate = job, validate
-        graphed = packed and _suits_graphs(args)
+        graphed = packed and job.recipe.cuda_graphs and _suits_graphs(args)
         self.batches = Batches(job.rows, job.order, model, packed=packed, static=graphed)
         self.graphed_step = GraphedStep(model, args.max_grad_norm) if graphed else None
         self.remove_callback(PrinterCallback)
@@ -85,6 +89,9 @@ class IntentTrainer(Trainer):
 
     def evaluate(self, *_: Any, **__: Any) -> dict[str, float]:
         metrics = self.validate()
+        wanted = self.args.metric_for_best_model
+        if wanted and f"eval_{wanted.removeprefix('eval_')}" not in metrics:
+            raise InputError(f"metric_for_best_model is {wanted}, but this run measures {', '.join(metrics)}.")
         self.log(dict(metrics))
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
         return metrics

@@ -103,7 +103,7 @@ def test_cuda_graphs_and_loading_on_a_cpu(settings, reference, tmp_path, monkeyp
     monkeypatch.setattr(trainer, "FEWEST_STEPS_FOR_GRAPHS", 1)
     replays, replay = [], torch.cuda.CUDAGraph.replay
     monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda graph: replays.append(replay(graph)))
-    folder = train_tiny(tmp_path, **settings | {"use_cpu": False}, per_device_train_batch_size=8)
+    folder = train_tiny(tmp_path, **settings | {"use_cpu": False}, cuda_graphs=True, per_device_train_batch_size=8)
     assert len(replays) == 4
     assert_same_model(folder, reference, tolerance=1e-4)
     on_cpu, on_gpu = (IntentPredictor.from_pretrained(folder, device=name)("play jazz") for name in ("cpu", "cuda"))
