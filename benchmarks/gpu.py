@@ -5,6 +5,7 @@ import io
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from benchmarks import peers
 from benchmarks.training_speed import ALL_LAYERS, Rows, matrix_peak, pick, training_flops
@@ -19,7 +20,7 @@ def gpu_throughput(bench: Bench) -> Rows:
     corpus = load_corpus(data)
 
     def rates(encoder: str, batch: int, steps: int) -> tuple[float, float]:
-        shape = {"per_device_train_batch_size": batch, "max_steps": steps, "disable_tqdm": True}
+        shape: dict[str, Any] = {"per_device_train_batch_size": batch, "max_steps": steps, "disable_tqdm": True}
         with contextlib.redirect_stdout(io.StringIO()):
             stock = peers.stock_trainer(corpus, encoder, **shape)
             # With a validation split, calibration comes after the timed loop.

@@ -63,7 +63,7 @@ def slots(bench: Bench) -> Rows:
 def slots_speed(bench: Bench) -> Rows:
     """One run beside JointBERT's set-up: BERT-base, 10 epochs, padded to 50, scaled up from five of its steps."""
     setup = {"encoder": "google-bert/bert-base-uncased", "tuned": False, "padded_to": 50, "max_steps": 5}
-    rate = run_peer("stock", bench.data("atis"), **setup)["train_samples_per_second"]  # type: ignore[arg-type]
+    rate = run_peer("stock", bench.data("atis"), **setup)["train_samples_per_second"]
     for name in "atis", "snips":
         run = run_training(bench.work_dir / f"{name}-slots", bench.data(name), f"{name}/slots.yaml")
         theirs = 10 * run["train_examples"] / rate

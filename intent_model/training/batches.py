@@ -54,7 +54,7 @@ class Batches:
         arrays = {
             "input_ids": (self.rows.token_ids[places] * mask).astype(np.int64),
             "attention_mask": mask,
-            "labels": labels.toarray() if issparse(labels) else labels,  # type: ignore[union-attr]
+            "labels": labels.toarray() if issparse(labels) else labels,
         }
         if self.rows.tags is not None:
             arrays["slot_tags"] = np.where(mask, self.rows.tags[places], NO_TAG).astype(np.int64)

@@ -56,7 +56,7 @@ def audit_labels(corpus: Corpus, encoder: str | None = None) -> dict[str, list[d
                     issues.append(
                         place | {"intent": " + ".join(example.intents), "suggested": suggestion, "doubt": doubt}
                     )
-    issues.sort(key=lambda issue: issue["doubt"], reverse=True)  # type: ignore[arg-type, return-value]
+    issues.sort(key=lambda issue: issue["doubt"], reverse=True)
     return {"label_issues": issues, "overlapping_intents": _overlaps(issues, counts)}
 
 
@@ -112,4 +112,4 @@ def _overlaps(issues: Sequence[dict[str, Any]], counts: Counter[str]) -> list[di
         and set(pair) <= counts.keys()
         and (share := rows / sum(map(counts.__getitem__, pair))) >= OVERLAP_SHARE
     ]
-    return sorted(pairs, key=lambda pair: pair["share"], reverse=True)  # type: ignore[arg-type, return-value]
+    return sorted(pairs, key=lambda pair: pair["share"], reverse=True)

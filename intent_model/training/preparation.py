@@ -73,7 +73,8 @@ def prepare(
     if settings["slots"]:
         _report_inexact_slots(corpus.train, cutter, settings)
 
-    early, late, unseen = corpus.train, [], corpus.validation
+    early, unseen = corpus.train, corpus.validation
+    late: list[Example] = []
     repeated = _repeated_texts(corpus.train, unseen)
     if all(example.out_of_scope or example.text in repeated for example in unseen):
         early, late = hold_out(corpus.train, seed)

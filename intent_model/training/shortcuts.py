@@ -75,7 +75,7 @@ class SeenRows(nn.Module):
         destination[f"{prefix}weight"] = self.weight.detach()
 
     @torch.no_grad()
-    def _load_from_state_dict(self, state_dict: dict[str, Tensor], prefix: str, *_: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, state_dict: dict[str, Tensor], prefix: str, *_: Any) -> None:
         self.weight.copy_(state_dict[f"{prefix}weight"])
         self.rows.copy_(self.weight[self.seen])
 

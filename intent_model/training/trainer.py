@@ -33,6 +33,9 @@ class QuietProgress(ProgressCallback):
 class IntentTrainer(Trainer):
     """A batch follows from the step's number alone, so resuming and several processes need no loader state."""
 
+    control: Any
+    optimizer: Any
+
     def __init__(
         self,
         model: IntentModel,
@@ -74,7 +77,7 @@ class IntentTrainer(Trainer):
 
     def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
         """Trainer's choice of optimizer and weight decay, with a rate of their own for the heads."""
-        if self.optimizer is None:  # type: ignore[has-type]
+        if self.optimizer is None:
             decayed = set(self.get_decay_parameter_names(self.model))
             groups: dict[tuple[float, float], list[nn.Parameter]] = {}
             for name, parameter in self.model.named_parameters():
