@@ -145,11 +145,12 @@ def _typed(values: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in values.items():
         if isinstance(value, list | tuple):
             words += [f"--{name}", *map(str, value or ["none"])]
-        elif value is True and name != "resume_from_checkpoint":
-            words.append(f"--{name}")  # an error for a field that needs a value
         else:
             words.append(f"--{name}={json.dumps(value) if isinstance(value, dict) else getattr(value, 'value', value)}")
     parsed = _Parser((Recipe, TrainingArguments)).parse_args(words)
+    for name, value in values.items():
+        if value is True and isinstance(getattr(parsed, name), str) and name != "resume_from_checkpoint":
+            raise InputError(f"Recipe field {name} needs a value.")
     return {name: getattr(parsed, name) for name in values}
 
 

@@ -41,6 +41,7 @@ def test_yaml_values_take_their_fields_types_and_flags_win(tmp_path):
         ({"learning_rat": 1}, 'Did you mean "learning_rate"'),
         ({"learning_rate": "fast"}, "learning_rate.*fast"),
         ({"head": "linear"}, "head.*cosine"),
+        ({"output_dir": True}, "output_dir needs a value"),
         ({"typo_rate": 2}, "between 0 and 1"),
         ({"label_smoothing_factor": 0.1}, "use label_smoothing"),
     ],
