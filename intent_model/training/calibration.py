@@ -16,7 +16,7 @@ from intent_model.schema import Example, Prediction
 from intent_model.training.encoding import encode_labels
 
 # Clean rows overstate real traffic, so the threshold must keep these shares of both clean and retyped rows.
-KEPT_CLEAN, KEPT_RETYPED = 0.96, 0.905
+KEPT_CLEAN, KEPT_RETYPED = 0.96, 0.92
 MOST_ROWS, MOST_RETYPED = 10_000, 1500
 # Below this many rows a low quantile is mostly noise, and a share of the median takes its place.
 FEW_ROWS, SHARE_OF_MEDIAN = 20, 0.7
