@@ -6,9 +6,9 @@ import sys
 import threading
 
 import pytest
-from huggingface_hub import constants, hf_api
+from huggingface_hub import constants
 
-from intent_model import InputError, IntentModel, IntentPredictor, push_to_hub
+from intent_model import InputError, IntentPredictor, push_to_hub
 from intent_model.cli import main
 from intent_model.runtime.model_folder import MODEL_FILES
 from tests.models import parcel_rows, train_tiny
@@ -23,6 +23,22 @@ from intent_model import IntentPredictor
 predictors = [IntentPredictor.from_pretrained(name, device="cpu") for name in ("me/slots", "me/multi")]
 print(json.dumps([answer["label"], [predictor({TEXT!r}).to_dict() for predictor in predictors]]))
 """
+OWN_METHOD = """
+import sys
+from intent_model import IntentModel
+model = IntentModel.from_pretrained(sys.argv[1])
+model.push_to_hub("me/new")
+try:
+    model.push_to_hub("me/open")
+except ValueError as error:
+    print(error)
+"""
+
+
+def run_against(hub, tmp_path, code, *arguments):
+    """In a new process, because transformers fixes its endpoint when it is imported."""
+    environment = os.environ | {"HF_ENDPOINT": hub.url, "HF_HOME": str(tmp_path / "cache"), "HF_HUB_OFFLINE": "0"}
+    return subprocess.check_output([sys.executable, "-c", code, *arguments], env=environment, text=True)
 
 
 @pytest.fixture
@@ -30,11 +46,6 @@ def hub(monkeypatch):
     with StandInHub() as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setattr(constants, "ENDPOINT", server.url)
-        # These two were set from the endpoint when the library was imported.
-        monkeypatch.setattr(hf_api.api, "endpoint", server.url)
-        monkeypatch.setattr(
-            constants, "HUGGINGFACE_CO_URL_TEMPLATE", server.url + "/{repo_id}/resolve/{revision}/{filename}"
-        )
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setenv("HF_TOKEN", "hf_stand_in")
         yield server
@@ -53,8 +64,7 @@ def test_the_round_trip_is_private_and_carries_only_the_model(trained_model, mul
     assert set(repo["files"]) == set(MODEL_FILES) - {"model.onnx"}
     assert b'from_pretrained("me/slots")' in repo["files"]["README.md"]
 
-    environment = os.environ | {"HF_ENDPOINT": hub.url, "HF_HOME": str(tmp_path / "cache"), "HF_HUB_OFFLINE": "0"}
-    output = subprocess.check_output([sys.executable, "-c", ELSEWHERE], env=environment, text=True)
+    output = run_against(hub, tmp_path, ELSEWHERE)
     label, predictions = json.loads(output.splitlines()[-1])
     originals = [IntentPredictor.from_pretrained(path, device="cpu")(TEXT) for path in (folder, multi_intent_model)]
     assert predictions == [prediction.to_dict() for prediction in originals]
@@ -72,13 +82,10 @@ def test_a_public_repository_needs_the_users_word(trained_model, hub, tmp_path):
     assert set(hub.repos["me/open"]["files"]) == set(MODEL_FILES) - {"model.onnx"} | {"LICENSE"}
 
 
-def test_the_models_own_method_is_as_careful(trained_model, hub):
-    model = IntentModel.from_pretrained(trained_model)
+def test_the_models_own_method_is_as_careful(trained_model, hub, tmp_path):
     hub.repos["me/open"] = {"private": False, "files": {}}
-    with pytest.raises(ValueError, match="is public"):
-        model.push_to_hub("me/open")
-    assert hub.commits == 0
-    model.push_to_hub("me/new")
+    assert "me/open is public" in run_against(hub, tmp_path, OWN_METHOD, trained_model)
+    assert hub.repos["me/open"]["files"] == {}
     files = hub.repos["me/new"]["files"]
     assert hub.repos["me/new"]["private"]
     assert (
