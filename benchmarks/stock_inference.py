@@ -15,10 +15,10 @@ from tokenizers import Tokenizer
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
 from intent_model.quiet import quiet_libraries
+from intent_model.runtime.batching import pad
 from intent_model.runtime.decisions import DecisionRules, Scores, decide
 from intent_model.runtime.model_folder import TOKENIZER_FILE, read_config
 from intent_model.runtime.onnx_backend import INPUT_NAMES, usable_cores
-from intent_model.runtime.predictor import pad
 from intent_model.runtime.torch_backend import load_model
 from intent_model.schema import Prediction
 

@@ -28,7 +28,7 @@ def run(options: Namespace) -> None:
         examples,
         predictions,
         multi_intent=predictor.multi_intent,
-        with_slots=bool(predictor.slot_kinds) and any(example.slots for example in examples),
+        with_slots=bool(predictor.slot_kinds),
         title=f"{Path(options.model).name} on {Path(options.data).name}",
     )
     if baseline:

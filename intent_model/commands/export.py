@@ -5,18 +5,14 @@ from tempfile import TemporaryDirectory
 from intent_model.commands.data_options import named_corpus
 from intent_model.data.texts import stream_texts
 from intent_model.errors import InputError
-from intent_model.export.run import export_model, format_export
+from intent_model.export.run import export_model, format_export, require_exportable
 from intent_model.output_folder import claim_folder
-from intent_model.runtime.model_folder import ONNX_FILE, locate_model, read_config
+from intent_model.runtime.model_folder import locate_model
 
 
 def run(options: Namespace) -> None:
     model, folder = locate_model(options.model), Path(options.output_dir)
-    read_config(model)
-    if (model / ONNX_FILE).exists():
-        raise InputError(f"{options.model} is an export already. Give the model that it was made from.")
-    if (folder / "model.safetensors").exists():
-        raise InputError(f"{folder} holds a trained model, which an export cannot replace. Choose another folder.")
+    require_exportable(model, folder)
     if options.distill and not options.data:
         raise InputError("--distill needs the training data. Add --data.")
     if not options.distill and (options.layers or options.unlabelled):

@@ -1,5 +1,6 @@
 """Seeded folds and samples that keep duplicates together."""
 
+import hashlib
 import random
 import unicodedata
 from collections import defaultdict
@@ -30,6 +31,12 @@ def duplicate_key(text: str) -> str:
     else:
         key = unicodedata.normalize("NFKC", text).casefold().translate(_FOLDING)
     return key or text.strip()
+
+
+def rows_digest(examples: Sequence[Example]) -> str:
+    """Equal for the same in-scope texts in any order or file. It is one hash of them all, so it gives none away."""
+    texts = sorted({example.text for example in examples if not example.out_of_scope})
+    return hashlib.sha256("\0".join(texts).encode(errors="surrogatepass")).hexdigest()
 
 
 def assign_folds(examples: Sequence[Example], folds: int, seed: int) -> list[int]:

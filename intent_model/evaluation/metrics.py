@@ -1,7 +1,7 @@
 """Scores of predictions against labels. They hold no user text, so they may be saved with a model."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +15,7 @@ CALIBRATION_BINS = 15
 
 Pair = tuple[Example, Prediction]
 Span = tuple[int, int, str, str | None]
+IntentSets = Sequence[Collection[str]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,11 +66,19 @@ def has_right_slots(example: Example, prediction: Prediction) -> bool:
     return _spans(example.slots) == _spans(prediction.slots)
 
 
-def score_intents(pairs: Sequence[Pair], multi_intent: bool) -> LabelScores:
-    return LabelScores.count(
+def intent_sets(pairs: Sequence[Pair], multi_intent: bool) -> tuple[IntentSets, IntentSets]:
+    """The intents that each row has, and those that it was given."""
+    return (
         [_distinct(example.intents) for example, _ in pairs],
         [_distinct(guessed_intents(prediction, multi_intent)) for _, prediction in pairs],
     )
+
+
+def accuracy_and_f1(expected: IntentSets, guessed: IntentSets) -> dict[str, float]:
+    scores = LabelScores.count(expected, guessed)
+    wrong = np.count_nonzero((scores.expected != scores.guessed).sum(1))
+    accuracy = (len(expected) - wrong) / len(expected)
+    return {"accuracy": accuracy, "macro_f1": scores.score("macro")[2], "micro_f1": scores.score("micro")[2]}
 
 
 def score_slots(pairs: Sequence[Pair]) -> LabelScores:
@@ -100,42 +109,48 @@ def reliability_bins(pairs: Sequence[Pair]) -> tuple[np.ndarray, np.ndarray, np.
 
 
 def headline_metrics(
-    examples: Sequence[Example], predictions: Sequence[Prediction], *, multi_intent: bool, with_slots: bool
+    examples: Sequence[Example],
+    predictions: Sequence[Prediction],
+    *,
+    multi_intent: bool,
+    with_slots: bool,
+    scorer: Callable[[IntentSets, IntentSets], dict[str, float]] = accuracy_and_f1,
 ) -> dict[str, float]:
-    """Fractions, beside the count `examples`. A figure that these rows leave undefined is left out."""
+    """Fractions, beside the count `examples`. A figure that these rows leave undefined is left out.
+
+    `with_slots` says that the model finds slots. They are scored if the rows have any.
+    """
     pairs = in_scope_pairs(examples, predictions)
     metrics: dict[str, float] = {}
     if pairs:
-        right = [has_right_intents(*pair, multi_intent) for pair in pairs]
-        metrics |= _intent_metrics(pairs, right, multi_intent)
-        if with_slots:
-            metrics |= _slot_metrics(pairs, right)
+        metrics |= _intent_metrics(pairs, scorer(*intent_sets(pairs, multi_intent)), multi_intent)
+        if with_slots and any(example.slots for example, _ in pairs):
+            metrics |= _slot_metrics(pairs, multi_intent)
     metrics |= _scope_metrics(examples, predictions)
     return {name: float(value) for name, value in metrics.items() if not math.isnan(value)} | {
         "examples": len(examples)
     }
 
 
-def _intent_metrics(pairs: Sequence[Pair], right: Sequence[bool], multi_intent: bool) -> dict[str, float]:
-    accuracy = sum(right) / len(right)
-    interval = binomtest(sum(right), len(right)).proportion_ci(method="wilson")
-    scores = score_intents(pairs, multi_intent)
+def _intent_metrics(pairs: Sequence[Pair], scores: dict[str, float], multi_intent: bool) -> dict[str, float]:
+    accuracy = scores["accuracy"]
+    interval = binomtest(round(accuracy * len(pairs)), len(pairs)).proportion_ci(method="wilson")
     rows, bin_confidence, bin_accuracy = reliability_bins(pairs)
     metrics = {
         "accuracy": accuracy,
         "accuracy_low": interval.low,
         "accuracy_high": interval.high,
-        "macro_f1": scores.score("macro")[2],
+        "macro_f1": scores["macro_f1"],
         "calibration_error": np.average(np.abs(bin_confidence - bin_accuracy), weights=rows),
     }
     if multi_intent:
-        metrics |= {"micro_f1": scores.score("micro")[2], "exact_match": accuracy}
+        metrics |= {"micro_f1": scores["micro_f1"], "exact_match": accuracy}
     return metrics
 
 
-def _slot_metrics(pairs: Sequence[Pair], right: Sequence[bool]) -> dict[str, float]:
+def _slot_metrics(pairs: Sequence[Pair], multi_intent: bool) -> dict[str, float]:
     precision, recall, f1, _ = score_slots(pairs).score("micro")
-    whole = sum(has_right_slots(*pair) for pair, intents_right in zip(pairs, right, strict=True) if intents_right)
+    whole = sum(has_right_intents(*pair, multi_intent) and has_right_slots(*pair) for pair in pairs)
     return {"slot_f1": f1, "slot_precision": precision, "slot_recall": recall, "sentence_accuracy": whole / len(pairs)}
 
 

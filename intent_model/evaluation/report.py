@@ -14,8 +14,8 @@ from intent_model.evaluation.metrics import (
     has_right_intents,
     headline_metrics,
     in_scope_pairs,
+    intent_sets,
     reliability_bins,
-    score_intents,
     score_slots,
 )
 from intent_model.evaluation.mistakes import list_confusions, list_errors
@@ -31,12 +31,14 @@ def build_report(
 ) -> dict[str, Any]:
     """Everything that the page shows, ready for JSON. It holds users' texts: keep it out of the model's folder."""
     pairs = in_scope_pairs(examples, predictions)
+    metrics = headline_metrics(examples, predictions, multi_intent=multi_intent, with_slots=with_slots)
+    with_slots = "slot_f1" in metrics
     return {
         "title": title,
         "multi_intent": multi_intent,
-        "metrics": headline_metrics(examples, predictions, multi_intent=multi_intent, with_slots=with_slots),
+        "metrics": metrics,
         "out_of_scope_examples": len(examples) - len(pairs),
-        "intents": _results_by_label(score_intents(pairs, multi_intent)),
+        "intents": _results_by_label(LabelScores.count(*intent_sets(pairs, multi_intent))),
         "slots": _results_by_label(score_slots(pairs)) if with_slots else [],
         "confusions": list_confusions(pairs, multi_intent),
         "reliability": [

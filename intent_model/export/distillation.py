@@ -2,22 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 
-import numpy as np
+from tokenizers import Tokenizer
 
 from intent_model.data.splitting import duplicate_key
 from intent_model.errors import InputError
-from intent_model.runtime.decisions import probabilities
+from intent_model.export.teaching import UNLABELLED, nearby_texts, student_weights, teach
+from intent_model.model import IntentModel
 from intent_model.runtime.model_folder import read_recipe
-from intent_model.runtime.predictor import CHUNK_TEXTS, IntentPredictor
+from intent_model.runtime.predictor import IntentPredictor
+from intent_model.runtime.torch_backend import TorchBackend
 from intent_model.schema import Corpus, Example
 from intent_model.training.arguments import build_arguments
-from intent_model.training.defaults import default_epochs
+from intent_model.training.defaults import rate_factor
 from intent_model.training.encoder import open_encoder
-from intent_model.training.encoding import EncodedRows, encode_labels
 from intent_model.training.fitting import fit
 from intent_model.training.preparation import prepare
 from intent_model.training.processes import say
@@ -26,10 +28,11 @@ from intent_model.training.saving import save_model
 from intent_model.training.schedule import hold_out
 from intent_model.training.scoring import score_run
 
-# A student has more to learn than its teacher had, so it gets more steps and trains every weight.
-STEPS_FACTOR = 2.5
-STUDENT = {"frozen_layers": 0, "freeze_embeddings": False, "head_learning_rate_factor": 5, "typo_rate": 0.35}
-TEACHER_SHARE = 0.5
+# Fixed embeddings keep the words that the student sees in line with those that it does not.
+STUDENT = {"frozen_layers": 0, "freeze_embeddings": True, "encoder_dropout": 0, "head_learning_rate_factor": 0.3}
+STUDENT_RATE = 1e-3
+# Made-up texts: two for each training row, and on small data up to twenty.
+NEARBY_A_ROW, MOST_NEARBY_A_ROW, WANTED_NEARBY = 2, 20, 10_000
 _INHERITED = ("head", "head_scale", "max_length", "use_out_of_scope", "seed")
 
 
@@ -55,7 +58,7 @@ def distill(
     shared = {"data": "distilled", "use_declared_intents": True, "train_slots": bool(original.slot_kinds)}
 
     with TemporaryDirectory() as scratch:
-        source, teacher, judged = model, original, corpus.validation
+        source, teacher, early, judged = model, original, corpus.train, corpus.validation
         if not judged:
             # The model has learned every training row, so a copy that has not seen the held-out ones teaches.
             early, judged = hold_out(corpus.train, recipe.get("seed", 42))
@@ -67,15 +70,13 @@ def distill(
             _train(replace(corpus, train=early, validation=judged, test=[]), recipe | shared, source)
             teacher = IntentPredictor.from_pretrained(source)
 
+        backend = cast(TorchBackend, teacher.backend)
         settings = {name: recipe[name] for name in _INHERITED if name in recipe} | shared | STUDENT
         settings |= {"model_name_or_path": str(source), "encoder_layers": layers}
-        extra_rows = _labelled_by(teacher, unlabelled, [*judged, *corpus.test])
-        epochs = default_epochs(
-            len(corpus.train), corpus.multi_intent, bool(original.slot_kinds), original.config["head"]
-        )
-        settings["num_train_epochs"] = epochs * STEPS_FACTOR
-        say(f"Training a student of {layers} layers.")
-        results = _train(corpus, settings, folder, extra_rows, teacher, base_model=recipe.get("model_name_or_path"))
+        settings["learning_rate"] = STUDENT_RATE * rate_factor(backend.model.head.in_features)
+        texts = _teaching_texts(backend.model, teacher.tokenizer, early, unlabelled, reserved=[*judged, *corpus.test])
+        say(f"Training a student of {layers} layers, with {len(texts):,} more texts.")
+        results = _train(corpus, settings, folder, texts, backend, recipe.get("model_name_or_path"))
 
     if "test_accuracy" in results:
         return Cost("the test rows", _accuracy(original, corpus.test), results["test_accuracy"])
@@ -87,15 +88,16 @@ def _train(
     corpus: Corpus,
     settings: dict[str, Any],
     folder: Path,
-    extra_rows: Sequence[Example] = (),
-    teacher: IntentPredictor | None = None,
+    unlabelled: Sequence[str] = (),
+    teacher: TorchBackend | None = None,
     base_model: str | None = None,
 ) -> dict[str, float]:
     recipe = load_recipe(None, settings)
     quiet = {"save_strategy": "no", "eval_strategy": "no", "load_best_model_at_end": False, "report_to": "none"}
     args = build_arguments({**recipe.trainer, **quiet, "output_dir": str(folder)})
-    job = prepare(corpus, recipe, extra_rows, (lambda *rows: _soften(teacher, *rows)) if teacher else None)
-    fitted = fit(job, args)
+    extra_rows = [Example(text, (), source=UNLABELLED) for text in unlabelled]
+    job = prepare(corpus, recipe, extra_rows, partial(teach, teacher) if teacher else None)
+    fitted = fit(job, args, student_weights(teacher.model, settings["encoder_layers"]) if teacher else None)
     results = fitted.results | fitted.score_test(job.test)
     if teacher:
         job.recipe.model_name_or_path = base_model
@@ -103,25 +105,21 @@ def _train(
     return results
 
 
-def _soften(teacher: IntentPredictor, examples: list[Example], encoded: EncodedRows) -> None:
-    """Blend each row's label with the teacher's confidences, retyped rows included."""
-    label2id = {intent: index for index, intent in enumerate(teacher.intents)}
-    targets = encode_labels(examples, label2id, multi_intent=True).toarray()
-    rows = [row for row, example in enumerate(examples) if not example.out_of_scope]
-    for start in range(0, len(rows), CHUNK_TEXTS):
-        chunk = rows[start : start + CHUNK_TEXTS]
-        confidences = probabilities(teacher.score([examples[row].text for row in chunk]).logits, teacher.multi_intent)
-        targets[chunk] += TEACHER_SHARE * (confidences - targets[chunk])
-    encoded.labels = targets.astype(np.float32, copy=False)
-
-
-def _labelled_by(teacher: IntentPredictor, texts: Sequence[str], reserved: Sequence[Example]) -> list[Example]:
+def _teaching_texts(
+    teacher: IntentModel,
+    tokenizer: Tokenizer,
+    train: Sequence[Example],
+    unlabelled: Sequence[str],
+    reserved: Sequence[Example],
+) -> list[str]:
+    """The user's unlabelled texts and made-up ones, less any that judge the student."""
     taken = {duplicate_key(example.text) for example in reserved}
-    predictions = teacher([text for text in texts if duplicate_key(text) not in taken], top_k=1)
-    rows = [Example(p.text, tuple(p.intents), tuple(p.slots)) for p in predictions if not p.out_of_scope]
-    if texts:
-        say(f"{len(rows)} of {len(texts)} unlabelled texts are used; the rest are out of scope or judge the student.")
-    return rows
+    own = [text for text in unlabelled if duplicate_key(text) not in taken]
+    if len(own) < len(unlabelled):
+        say(f"{len(unlabelled) - len(own)} unlabelled texts are left out, because they judge the student.")
+    count = max(NEARBY_A_ROW * len(train), min(MOST_NEARBY_A_ROW * len(train), WANTED_NEARBY))
+    nearby = nearby_texts([example.text for example in train], count, teacher, tokenizer)
+    return own + [text for text in nearby if duplicate_key(text) not in taken]
 
 
 def _check_same_task(model: IntentPredictor, corpus: Corpus) -> None:
@@ -131,8 +129,9 @@ def _check_same_task(model: IntentPredictor, corpus: Corpus) -> None:
             raise InputError(f'{example.place}: the model has no intent "{min(unknown)}". Give its training data.')
     if missing := known - {intent for example in corpus.train for intent in example.intents} - {"UNK"}:
         raise InputError(f'The data has no training rows for the intent "{min(missing)}". Give all the training data.')
-    if not set(model.slot_kinds) <= {(slot.name, slot.role) for example in corpus.train for slot in example.slots}:
-        raise InputError("The data lacks some of the model's slots. Give all the training data.")
+    kinds = {(slot.name, slot.role) for example in corpus.train for slot in example.slots}
+    if model.slot_kinds and set(model.slot_kinds) != kinds:
+        raise InputError("The data has other slots than the model. Give all its training data.")
 
 
 def _require_encoder(recipe: dict[str, Any]) -> None:

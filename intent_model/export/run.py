@@ -18,6 +18,7 @@ from intent_model.errors import InputError, missing_package
 from intent_model.export.fidelity import compare
 from intent_model.export.speed import Speed, measure_speeds
 from intent_model.output_folder import staged
+from intent_model.runtime.batching import pad
 from intent_model.runtime.model_folder import (
     CONFIG_FILE,
     ONNX_FILE,
@@ -30,7 +31,7 @@ from intent_model.runtime.model_folder import (
     read_config,
 )
 from intent_model.runtime.onnx_backend import OUTPUT_NAMES, OnnxBackend
-from intent_model.runtime.predictor import IntentPredictor, pad
+from intent_model.runtime.predictor import IntentPredictor
 from intent_model.schema import Example
 
 CHECKED_TEXTS = 1000
@@ -42,16 +43,22 @@ _RANGE_TEXTS = 96
 _LARGEST_GRAPH_BYTES = 2**31  # protobuf's limit
 
 
-def export_model(folder: Path, output_dir: Path, *, examples: Sequence[Example] | None = None) -> dict[str, Any]:
-    """Write the export, and return what was measured. Without `examples`, built-in texts judge it."""
+def require_exportable(folder: Path, output_dir: Path) -> None:
+    """Whatever can be refused without loading the model, and so before a student is trained."""
     for module in "onnx", "onnxruntime":
         if not find_spec(module):
             raise missing_package(module, "export")
-    config = {key: value for key, value in read_config(folder).items() if key != "auto_map"}
+    read_config(folder)
     if (folder / ONNX_FILE).exists():
         raise InputError(f"{folder} is already an export. Give the model that it was made from.")
-    if folder.resolve() == output_dir.resolve():
-        raise InputError(f"The export would replace the model in {folder}. Choose another --output_dir.")
+    if (output_dir / WEIGHTS_FILE).exists():
+        raise InputError(f"The export would replace the model in {output_dir}. Choose another --output_dir.")
+
+
+def export_model(folder: Path, output_dir: Path, *, examples: Sequence[Example] | None = None) -> dict[str, Any]:
+    """Write the export, and return what was measured. Without `examples`, built-in texts judge it."""
+    require_exportable(folder, output_dir)
+    config = {key: value for key, value in read_config(folder).items() if key != "auto_map"}
     original = IntentPredictor.from_pretrained(folder, device="cpu")
     if (original_bytes := (folder / WEIGHTS_FILE).stat().st_size) >= _LARGEST_GRAPH_BYTES:
         raise InputError(f"{folder} is too large for one ONNX file, which holds 2 GB. Use a smaller encoder.")

@@ -33,6 +33,8 @@ class IntentConfig(PreTrainedConfig):
     # Added to the logits inside the loss only, so that frequent intents get no head start at prediction.
     logit_offsets: list | None = None
     slot_loss_weight: float = 5.0
+    # One hash of all the training texts, by which calibration knows to refuse them.
+    training_digest: str | None = None
 
     # Fitted after training. Outside training, the logits are `raw / temperature + logit_shift`.
     temperature: float = 1.0

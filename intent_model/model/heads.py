@@ -18,7 +18,8 @@ def sentence_vectors(hidden: Tensor, mask: Tensor) -> Tensor:
 
 def cosine_scope(cosines: Tensor, scale: float) -> Tensor:
     top_probability = (scale * cosines).softmax(-1).amax(-1)
-    return torch.lerp(cosines.amax(-1).clamp(0, 1), top_probability, PROBABILITY_SHARE_OF_SCOPE)
+    nearness = cosines.amax(-1).clamp(0, 1)
+    return nearness + PROBABILITY_SHARE_OF_SCOPE * (top_probability - nearness)
 
 
 class CosineHead(nn.Linear):

@@ -14,8 +14,8 @@ from transformers import MODEL_MAPPING, AutoConfig, AutoModel, PreTrainedModel
 from transformers.utils import ModelOutput
 
 from .configuration_intent import IntentConfig
-from .heads import build_head
-from .losses import NO_TAG, intent_loss, intent_weight, scope_loss, slot_loss
+from .heads import build_head, sentence_vectors
+from .losses import NO_TAG, imitation_loss, intent_loss, intent_weight, scope_loss, slot_loss
 from .packing import FIRST_POSITION, encode_packed
 
 _TOKENIZER_FILES = ["tokenizer.json", "tokenizer_config.json"]
@@ -29,6 +29,7 @@ class IntentOutput(ModelOutput):
     attentions: tuple[Tensor, ...] | None = None
     scope_score: Tensor | None = None
     slot_logits: Tensor | None = None
+    vectors: Tensor | None = None
 
 
 class IntentModel(PreTrainedModel):
@@ -114,11 +115,14 @@ class IntentModel(PreTrainedModel):
         output_hidden_states: bool | None = None,
         output_attentions: bool | None = None,
         return_dict: bool | None = None,
+        output_vectors: bool = False,
+        teacher_vectors: Tensor | None = None,
     ) -> IntentOutput | tuple:
         """As a tuple: the loss (given labels), the logits and, on request, hidden states and attentions.
 
         `packing` selects the fast path (see `encode_packed`). When these rows are part of a larger batch,
-        `loss_divisors` gives that batch's, from the method of the same name.
+        `loss_divisors` gives that batch's, from the method of the same name. `output_vectors` adds each text's unit
+        vector, which `teacher_vectors` pulls towards a teacher's.
         """
         if attention_mask is None:
             attention_mask = torch.ones_like(input_ids)
@@ -126,11 +130,11 @@ class IntentModel(PreTrainedModel):
             input_ids, attention_mask, token_type_ids = self._cut(input_ids, attention_mask, token_type_ids)
         with_states = self.config.output_hidden_states if output_hidden_states is None else output_hidden_states
         with_attentions = self.config.output_attentions if output_attentions is None else output_attentions
+        with_vectors = output_vectors or teacher_vectors is not None
 
         hidden_states = attentions = None
         if packing is not None and not (with_states or with_attentions):
-            model_type = self.config.encoder_config.model_type
-            hidden = encode_packed(self.backbone, input_ids, token_type_ids, packing, model_type)
+            hidden = encode_packed(self.backbone, input_ids, token_type_ids, packing)
             pooled = self._pool(hidden)
         else:
             inputs = {} if token_type_ids is None else {"token_type_ids": token_type_ids}
@@ -150,19 +154,23 @@ class IntentModel(PreTrainedModel):
         with torch.autocast(hidden.device.type, enabled=False):
             hidden, pooled = hidden.to(self.head.weight.dtype), pooled.to(self.head.weight.dtype)
             logits, scope_score = self.head.score(hidden, attention_mask, pooled)
+            vectors = sentence_vectors(hidden, attention_mask) if with_vectors else None
         slot_logits = None if self.slot_head is None else self.slot_head(hidden).float()
 
         loss = None
         if labels is not None:
-            loss = self._loss(logits, scope_score, slot_logits, labels, slot_tags, out_of_scope, loss_divisors)
+            divisors = self.loss_divisors(labels, slot_tags) if loss_divisors is None else loss_divisors
+            loss = self._loss(logits, scope_score, slot_logits, labels, slot_tags, out_of_scope, divisors)
+            if vectors is not None and teacher_vectors is not None:
+                loss = loss + imitation_loss(vectors, teacher_vectors) / divisors[2]
         if not self.training:
             logits = logits / self.config.temperature + self.config.logit_shift
         if not (self.config.return_dict if return_dict is None else return_dict):
             return tuple(part for part in (loss, logits, hidden_states, attentions) if part is not None)
-        return IntentOutput(loss, logits, hidden_states, attentions, scope_score, slot_logits)
+        return IntentOutput(loss, logits, hidden_states, attentions, scope_score, slot_logits, vectors)
 
     def loss_divisors(self, labels: Tensor, slot_tags: Tensor | None = None) -> Tensor:
-        """What the summed intent, slot and scope losses of this batch are divided by."""
+        """What the summed intent loss, slot loss and other losses of this batch are divided by."""
         if self.config.loss_reduction == "sum":
             return torch.ones(3, device=labels.device)
         weight = intent_weight(labels, self.config, self._constant("class_weights", labels.device))
@@ -178,10 +186,8 @@ class IntentModel(PreTrainedModel):
         labels: Tensor,
         slot_tags: Tensor | None,
         out_of_scope: Tensor | None,
-        divisors: Tensor | None,
+        divisors: Tensor,
     ) -> Tensor:
-        if divisors is None:
-            divisors = self.loss_divisors(labels, slot_tags)
         if (offsets := self._constant("logit_offsets", logits.device)) is not None:
             logits = logits + offsets
         weights = self._constant("class_weights", logits.device)

@@ -5,14 +5,15 @@ result as for padded rows.
 """
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
+from transformers import PreTrainedModel
 
 # Encoders checked to take a ready mask and position ids, each with the position of its first token.
 FIRST_POSITION = {"albert": 0, "bert": 0, "distilbert": 0, "electra": 0, "mpnet": 2, "roberta": 2, "xlm-roberta": 2}
 
 
 def encode_packed(
-    encoder: nn.Module, input_ids: Tensor, token_type_ids: Tensor | None, packing: Tensor, model_type: str
+    encoder: PreTrainedModel, input_ids: Tensor, token_type_ids: Tensor | None, packing: Tensor
 ) -> Tensor:
     """Hidden states in the padded shape of `input_ids`, zero on padding.
 
@@ -24,7 +25,7 @@ def encode_packed(
     strangers = owner[:, None, :, None] != owner[:, None, None, :]
     inputs = {
         "input_ids": input_ids.flatten()[source],
-        "position_ids": source % length + FIRST_POSITION[model_type],
+        "position_ids": source % length + FIRST_POSITION[encoder.config.model_type],
         "attention_mask": strangers * -1e4,  # fits every floating-point type, and still underflows in a softmax
     }
     if token_type_ids is not None:

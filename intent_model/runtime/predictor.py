@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol, overload
 
@@ -13,6 +13,7 @@ import numpy as np
 from tokenizers import Encoding, Tokenizer
 
 from intent_model.errors import InputError
+from intent_model.runtime.batching import group_by_length, pad
 from intent_model.runtime.decisions import DecisionRules, Scores, decide
 from intent_model.runtime.model_folder import ONNX_FILE, TOKENIZER_FILE, WEIGHTS_FILE, locate_model, read_config
 from intent_model.runtime.spans import decode_slots, find_words
@@ -51,7 +52,7 @@ class IntentPredictor:
         self.slot_kinds = [(name, role) for name, role in config.get("slots") or ()]
         self.backend = backend
         self._weights = weights
-        self._tokenizer = tokenizer
+        self.tokenizer = tokenizer
         tokenizer.no_padding()
         tokenizer.enable_truncation(config["max_tokens"])
 
@@ -126,34 +127,9 @@ class IntentPredictor:
 
     def _encode(self, texts: list[str]) -> list[Encoding]:
         if len(texts) == 1:  # waking the tokenizer's threads would take longer than the work
-            return [self._tokenizer.encode(texts[0])]
+            return [self.tokenizer.encode(texts[0])]
         # Offsets cost time, and only slots need them.
-        return (self._tokenizer.encode_batch if self.slot_kinds else self._tokenizer.encode_batch_fast)(texts)
-
-
-def group_by_length(lengths: Sequence[int], batch_tokens: int, batch_overhead: int) -> list[list[int]]:
-    """Row numbers in batches, longest first. A batch ends when it is full or its padding outweighs a new one."""
-    groups: list[list[int]] = []
-    width = padding = 0
-    for row in sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True):
-        padding += width - lengths[row]
-        if not groups or padding > batch_overhead or (len(groups[-1]) + 1) * width > batch_tokens:
-            groups.append([])
-            width, padding = lengths[row], 0
-        groups[-1].append(row)
-    return groups
-
-
-def pad(token_ids: Sequence[Sequence[int]]) -> tuple[np.ndarray, np.ndarray]:
-    """Input ids and attention mask. Padding is masked and comes last, so its id does not matter."""
-    if len(token_ids) == 1:
-        input_ids = np.array(token_ids, np.int64)
-        return input_ids, np.ones_like(input_ids)
-    lengths = np.fromiter(map(len, token_ids), np.int64, len(token_ids))
-    mask = np.arange(lengths.max()) < lengths[:, None]
-    input_ids = np.zeros(mask.shape, np.int64)
-    input_ids[mask] = np.fromiter(chain.from_iterable(token_ids), np.int64)
-    return input_ids, mask.astype(np.int64)
+        return (self.tokenizer.encode_batch if self.slot_kinds else self.tokenizer.encode_batch_fast)(texts)
 
 
 def _readable(text: str, limit: int) -> str:

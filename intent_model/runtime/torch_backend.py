@@ -1,6 +1,6 @@
 """Scores from the torch model."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,10 @@ from intent_model.errors import InputError
 from intent_model.hardware import best_device, has_native_bf16
 from intent_model.model import IntentModel
 from intent_model.quiet import quiet_libraries
+from intent_model.runtime.batching import group_by_length, pack, pad
+
+# Packed rows cost a little more attention, which pays from this share of padding.
+_PADDING_WORTH_PACKING = 0.07
 
 
 def load_model(folder: Path) -> IntentModel:
@@ -35,22 +39,33 @@ class TorchBackend:
         self.model = model
         on_cpu = model.device.type == "cpu"
         self.bf16 = not on_cpu and has_native_bf16(model.device) if bf16 is None else bf16
+        self._packs = on_cpu and model.can_pack
         # A CPU is fastest while a batch stays in its cache; a GPU, with few and large launches.
-        self.batch_tokens, self.batch_overhead = (1024, 32) if on_cpu else (65536, 32768)
+        self.batch_tokens = 1280 if on_cpu else 65536
+        self.batch_overhead = self.batch_tokens if self._packs or not on_cpu else 32
 
     @classmethod
     def load(cls, folder: Path, device: str | None) -> "TorchBackend":
         return cls(load_model(folder).to(device or best_device()))
 
-    def precision(self) -> torch.autocast:
-        return torch.autocast(self.model.device.type, torch.bfloat16, enabled=self.bf16)
-
     def __call__(self, batches: Iterable[tuple[np.ndarray, np.ndarray]]) -> Iterator[Any]:
-        if self.model.training:  # Trainer switches back at its next step
-            self.model.eval()
-        device = self.model.device
         for input_ids, mask in batches:
-            with torch.inference_mode(), self.precision():
-                output = self.model(torch.from_numpy(input_ids).to(device), torch.from_numpy(mask).to(device))
+            output = self.run(input_ids, mask)
             parts = output.logits, output.scope_score, output.slot_logits
             yield tuple(None if part is None else part.cpu().numpy() for part in parts)
+
+    def run(self, input_ids: np.ndarray, mask: np.ndarray, output_vectors: bool = False) -> Any:
+        if self.model.training:  # Trainer switches back at its next step
+            self.model.eval()
+        arrays = {"input_ids": input_ids, "attention_mask": mask}
+        if self._packs and 1 - mask.mean() > _PADDING_WORTH_PACKING:
+            arrays["packing"] = pack(mask.sum(1), mask.shape[1])
+        device = self.model.device
+        inputs = {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
+        with torch.inference_mode(), torch.autocast(device.type, torch.bfloat16, enabled=self.bf16):
+            return self.model(**inputs, output_vectors=output_vectors)
+
+    def outputs(self, token_ids: Sequence[Any]) -> Iterator[tuple[list[int], Any]]:
+        """A batch at a time: row numbers, and the model's output for them with its vectors."""
+        for rows in group_by_length(list(map(len, token_ids)), self.batch_tokens, self.batch_overhead):
+            yield rows, self.run(*pad([token_ids[row] for row in rows]), output_vectors=True)

@@ -44,12 +44,17 @@ def resolve(given: Recipe, work: Workload) -> Recipe:
             work.rows, work.multi_intent, work.with_slots, recipe.head
         )
         trainer["max_steps"] = math.ceil(epochs * math.ceil(work.rows / batch))
-    rate = (4e-4 if recipe.frozen_layers else 3e-4) * min(384 / work.encoder_width, 1.6) ** 2
+    rate = (4e-4 if recipe.frozen_layers else 3e-4) * rate_factor(work.encoder_width)
     if not (from_scratch or work.multi_intent):
         # On few rows, large steps wear away what the encoder knew about all other text.
         rate *= min(math.sqrt(work.rows / 2000), 1)
     trainer.setdefault("learning_rate", round(rate, 7))
     return recipe
+
+
+def rate_factor(encoder_width: int) -> float:
+    """Rates are stated for a width of 384; wider encoders need smaller steps."""
+    return min(384 / encoder_width, 1.6) ** 2
 
 
 def _fill(recipe: Recipe, **values: object) -> None:

@@ -50,12 +50,16 @@ def build_model(recipe: Recipe, settings: Mapping[str, Any]) -> IntentModel:
     return model
 
 
+def layer_stack(model: IntentModel) -> str | None:
+    """The name of the encoder's list of layers. ALBERT has none: its layers share their weights."""
+    depth = model.backbone.config.num_hidden_layers
+    lists = ((name, module) for name, module in model.named_modules() if isinstance(module, nn.ModuleList))
+    return next((name for name, module in lists if len(module) == depth), None)
+
+
 def _freeze(model: IntentModel, layers: int, embeddings: bool) -> None:
-    backbone = model.backbone
-    depth = backbone.config.num_hidden_layers
-    # ALBERT has no such list: its layers share their weights, so none can be frozen alone.
-    stacks = [module for module in backbone.modules() if isinstance(module, nn.ModuleList) and len(module) == depth]
-    frozen = list(stacks[0][:layers]) if stacks else []
+    backbone, stack = model.backbone, layer_stack(model)
+    frozen = list(model.get_submodule(stack).children())[:layers] if stack else []
     if embeddings:  # MPNet keeps a table outside `embeddings`, and every layer reads it
         frozen += [m for name, m in backbone.named_modules() if name == "embeddings" or isinstance(m, nn.Embedding)]
     for part in frozen:

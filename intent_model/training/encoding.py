@@ -30,6 +30,7 @@ class EncodedRows:
     # An index a row, or a target for each row and intent.
     labels: np.ndarray | csr_array
     out_of_scope: np.ndarray | None
+    teacher_vectors: np.ndarray | None = None
 
     @property
     def lengths(self) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,7 +41,8 @@ class Fitted:
         return score_run("test", self.predictor, examples, predictions) if examples else {}
 
 
-def fit(job: Job, args: TrainingArguments) -> Fitted:
+def fit(job: Job, args: TrainingArguments, first_weights: Mapping[str, torch.Tensor] | None = None) -> Fitted:
+    """`first_weights` replace the encoder's and the prototypes as the starting point, heads included."""
     for name in _CHOSEN_FROM_THE_DATA:
         setattr(args, name, job.recipe.trainer[name])
     checkpoint, measured = find_checkpoint(Path(args.output_dir), args.resume_from_checkpoint, job.fingerprint)
@@ -53,7 +54,9 @@ def fit(job: Job, args: TrainingArguments) -> Fitted:
     tokenizer = cutting_tokenizer(job.tokenizer, job.recipe.max_length)
     backend = TorchBackend(model, bf16=args.bf16)
     spare_scope_scores = np.empty(0)
-    if job.recipe.head == "cosine":
+    if first_weights:
+        model.load_state_dict(first_weights)
+    elif job.recipe.head == "cosine":
         spare_scope_scores = start_at_prototypes(job.prototype_rows, tokenizer, backend)
 
     measurement = _Measurement(job, SharedPredictor(model.config.to_dict(), tokenizer, backend), spare_scope_scores)

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from intent_model.data.splitting import rows_digest
 from intent_model.errors import InputError, did_you_mean
 from intent_model.model.configuration_intent import MULTI_INTENT, SINGLE_INTENT
 from intent_model.schema import Corpus
@@ -38,6 +39,7 @@ def model_settings(corpus: Corpus, recipe: Recipe) -> dict[str, Any]:
         "label_smoothing": recipe.label_smoothing,
         "loss_reduction": recipe.loss_reduction,
         "slot_loss_weight": recipe.slot_loss_weight,
+        "training_digest": rows_digest(corpus.train),
     }
 
 

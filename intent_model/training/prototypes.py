@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from intent_model.model.configuration_intent import MULTI_INTENT
-from intent_model.model.heads import cosine_scope, sentence_vectors
-from intent_model.runtime.predictor import group_by_length, pad
+from intent_model.model.heads import cosine_scope
+from intent_model.runtime.batching import pad
 from intent_model.runtime.torch_backend import TorchBackend
 from intent_model.schema import Example
 from intent_model.training.encoding import encode_labels
@@ -24,16 +24,12 @@ _SAMPLE = 512
 @torch.no_grad()
 def embed(texts: Sequence[str], tokenizer: Tokenizer, backend: TorchBackend) -> Tensor:
     """Unit sentence vectors, on the CPU."""
-    model = backend.model
 
     def embed_share(share: Sequence[str]) -> Tensor:
         token_ids = [encoding.ids for encoding in tokenizer.encode_batch_fast(share)]
-        vectors = torch.empty(len(share), model.head.in_features)
-        for rows in group_by_length(list(map(len, token_ids)), backend.batch_tokens, backend.batch_overhead):
-            input_ids, mask = (torch.from_numpy(part).to(model.device) for part in pad([token_ids[r] for r in rows]))
-            with backend.precision():
-                hidden = model.backbone(input_ids=input_ids, attention_mask=mask).last_hidden_state
-            vectors[rows] = sentence_vectors(hidden.float(), mask).cpu()
+        vectors = torch.empty(len(share), backend.model.head.in_features)
+        for rows, output in backend.outputs(token_ids):
+            vectors[rows] = output.vectors.cpu()
         return vectors
 
     return torch.cat(shared_out(embed_share, texts))

@@ -7,6 +7,7 @@ from random import Random
 
 import numpy as np
 
+from intent_model.data.splitting import rows_digest
 from intent_model.errors import InputError
 from intent_model.evaluation.metrics import has_right_intents, headline_metrics
 from intent_model.runtime.decisions import DecisionRules, decide
@@ -25,6 +26,11 @@ def recalibrate(
     if (folder / ONNX_FILE).exists():
         raise InputError(f"{folder} is an export, with its calibration inside. Calibrate the model and export again.")
     predictor = IntentPredictor.from_pretrained(folder)
+    if rows_digest(examples) == predictor.config.get("training_digest"):
+        raise InputError(
+            f"{examples[0].source} holds the rows that the model was trained on, which would make it overconfident. "
+            "Training has calibrated it already; give other labelled rows, such as real traffic."
+        )
     examples = Random(0).sample(examples, min(len(examples), MOST_ROWS))
     rows = known_rows(predictor, examples)
     if len(rows) < FEWEST_ROWS:

@@ -11,7 +11,7 @@ from tests.models import home_commands, parcel_rows, read_json, train_tiny
 def test_a_student_is_smaller_and_judged_on_rows_that_neither_model_had_seen(rows, tmp_path, monkeypatch):
     teacher = train_tiny(tmp_path / "teacher", data=rows, max_steps=24)
     jobs, fit = [], distillation.fit
-    monkeypatch.setattr(distillation, "fit", lambda job, args: jobs.append(job) or fit(job, args))
+    monkeypatch.setattr(distillation, "fit", lambda job, *rest: jobs.append(job) or fit(job, *rest))
     texts = [row["text"] for row in rows]
     cost = distillation.distill(teacher, load_corpus(rows), tmp_path / "student", unlabelled=texts)
 
@@ -33,3 +33,11 @@ def test_a_student_is_smaller_and_judged_on_rows_that_neither_model_had_seen(row
 def test_other_data_is_refused(trained_model, tmp_path):
     with pytest.raises(InputError, match='no intent "track"'):
         distillation.distill(trained_model, load_corpus(parcel_rows()), tmp_path)
+
+
+def test_a_student_finds_slots(trained_model, tmp_path, monkeypatch):
+    monkeypatch.setattr(distillation, "MOST_NEARBY_A_ROW", 2)
+    monkeypatch.setitem(distillation.STUDENT, "max_steps", 100)
+    distillation.distill(trained_model, load_corpus("sample"), tmp_path)
+    teacher, student = (read_json(folder / "test_results.json") for folder in (trained_model, tmp_path))
+    assert student["test_slot_f1"] >= teacher["test_slot_f1"] - 0.15 > 0.3

@@ -12,8 +12,8 @@ from intent_model.export.fusion import save_fused
 from intent_model.export.quantization import measure_ranges, quantize, quantize_columns
 from intent_model.export.tracing import trace
 from intent_model.model import IntentConfig, IntentModel
+from intent_model.runtime.batching import pad
 from intent_model.runtime.onnx_backend import OUTPUT_NAMES, OnnxBackend
-from intent_model.runtime.predictor import pad
 from intent_model.runtime.torch_backend import TorchBackend
 
 SIZES = {"vocab_size": 1100, "hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}

@@ -6,8 +6,7 @@ import torch
 from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
 from intent_model import IntentModel
-from intent_model.runtime.predictor import pad
-from intent_model.training.batches import pack
+from intent_model.runtime.batching import pack, pad
 from tests.models import TINY
 
 SIZES = {"vocab_size": 99, "hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 48}

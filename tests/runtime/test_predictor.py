@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from intent_model import InputError, IntentPredictor
-from intent_model.runtime.predictor import group_by_length
+from intent_model.runtime import torch_backend
+from intent_model.runtime.batching import group_by_length, pack
 from tests.models import read_json
 
 
@@ -59,6 +60,16 @@ def test_batches_hold_each_row_once_within_their_limit(lengths):
     groups = group_by_length(lengths, 512, 32)
     assert sorted(row for group in groups for row in group) == list(range(len(lengths)))
     assert all(len(group) == 1 or len(group) * max(lengths[row] for row in group) <= 512 for group in groups)
+
+
+def test_a_batch_of_unequal_texts_is_packed_and_scores_as_each_text_alone(predictor, monkeypatch):
+    texts = ["hi", "fares from boston to denver on monday morning please", "book a table for two", ""]
+    packed = []
+    monkeypatch.setattr(torch_backend, "pack", lambda *sizes: packed.append(sizes) or pack(*sizes))
+    for together, alone in zip(predictor(texts), map(predictor, texts), strict=True):
+        assert (together.intent, [s.value for s in together.slots]) == (alone.intent, [s.value for s in alone.slots])
+        assert together.scope_score == pytest.approx(alone.scope_score, abs=1e-5)
+    assert len(packed) == 1
 
 
 def test_a_folders_code_is_never_run(copy, predictor):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from intent_model import Example, Slot
-from intent_model.training.batches import pack
+from intent_model.runtime.batching import pack
 from intent_model.training.made_up_rows import name_examples
 from intent_model.training.schedule import hold_out, join_step, row_order, vary_rows
 
