@@ -17,10 +17,10 @@ from intent_model.runtime.predictor import IntentPredictor
 from intent_model.schema import Example
 
 COMMAND = str(Path(sys.executable).with_name("intent-model"))
-REPEATS = 3
-SINGLE_TEXTS = 100
-# The torch models are too slow to repeat on a whole test split.
-TORCH_TEXTS = 768
+# Many short turns, since a shared machine's speed drifts: (turns, lone texts a turn, bulk texts a turn).
+EXPORT_TURNS = 11, 100, 1024
+TORCH_TURNS = 5, 20, 768
+STARTS = 3
 _LOAD_PIPELINE = "import sys, transformers; transformers.pipeline('text-classification', sys.argv[1])(sys.argv[2])"
 
 
@@ -40,19 +40,19 @@ def run(model: Path, export: Path, distilled: Path | None, data: str) -> list[di
             "intent-model --help": [COMMAND, "--help"],
         }
         return [
-            *_speed_rows({"stock int8 ONNX": StockOnnx(model, stock), **exports}, examples, len(examples)),
-            *_speed_rows({"pipeline": stock_pipeline(stock), **torch_model}, examples, TORCH_TEXTS),
+            *_speed_rows({"stock int8 ONNX": StockOnnx(model, stock), **exports}, examples, *EXPORT_TURNS),
+            *_speed_rows({"pipeline": stock_pipeline(stock), **torch_model}, examples, *TORCH_TURNS),
             *_start_rows(commands),
         ]
 
 
 def _speed_rows(
-    predictors: Mapping[str, Callable[[Any], object]], examples: Sequence[Example], bulk_texts: int
+    predictors: Mapping[str, Callable[[Any], object]], examples: Sequence[Example], turns: int, lone: int, bulk: int
 ) -> list[dict[str, Any]]:
-    texts = [example.text for example in examples[:bulk_texts]]
+    texts = [example.text for example in examples[:bulk]]
     for predict in predictors.values():
         predict(texts[:128])  # warms up
-    speeds = measure_speeds(predictors, texts[:SINGLE_TEXTS], texts, REPEATS, pause=0.3)
+    speeds = measure_speeds(predictors, texts[:lone], texts, turns, pause=0.3)
     peer = next(iter(speeds))
     return [
         {
@@ -77,7 +77,7 @@ def _accuracy(predict: Callable[[Any], Any], examples: Sequence[Example]) -> flo
 
 def _start_rows(commands: Mapping[str, list[str]]) -> list[dict[str, Any]]:
     timings: dict[str, list[float]] = {name: [] for name in commands}
-    for _ in range(REPEATS):
+    for _ in range(STARTS):
         for name, command in commands.items():
             start = perf_counter()
             subprocess.run(command, check=True, capture_output=True)

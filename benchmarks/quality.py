@@ -3,7 +3,6 @@
 import json
 from dataclasses import replace
 from random import Random
-from statistics import mean
 
 from benchmarks.training_speed import Rows, pick
 from benchmarks.whole_commands import measure, run_peer, run_training
@@ -50,24 +49,22 @@ def few_shot(bench: Bench) -> Rows:
 
 
 def slots(bench: Bench) -> Rows:
-    """Intents and slots, the mean of three seeds."""
-    for name in "atis", "snips":
-        folder, recipe = bench.work_dir / f"{name}-slots", f"{name}/slots.yaml"
-        runs = [
-            run_training(folder, bench.data(name), recipe, seed=seed, model_name_or_path=bench.encoder)
-            for seed in (1, 2, 3)
-        ]
-        yield {"data": name, **{key: mean(run[key] for run in runs) for key in _SLOTS}}
-
-
-def slots_speed(bench: Bench) -> Rows:
-    """One run beside JointBERT's set-up: BERT-base, 10 epochs, padded to 50, scaled up from five of its steps."""
-    setup = {"encoder": "google-bert/bert-base-uncased", "tuned": False, "padded_to": 50, "max_steps": 5}
+    """Intents and slots, beside JointBERT's set-up: BERT-base, 10 epochs, padded to 50, scaled up from 8 steps."""
+    setup = {"encoder": "google-bert/bert-base-uncased", "tuned": False, "padded_to": 50, "max_steps": 8}
     rate = run_peer("stock", bench.data("atis"), **setup)["train_samples_per_second"]
     for name in "atis", "snips":
-        run = run_training(bench.work_dir / f"{name}-slots", bench.data(name), f"{name}/slots.yaml")
+        run = run_training(bench.work_dir / f"{name}-slots", bench.data(name), f"{name}/slots.yaml", seed=bench.seed)
         theirs = 10 * run["train_examples"] / rate
         yield {"data": name, **pick(run, *_SLOTS), "jointbert_seconds": theirs, "our_ratio": theirs / run["seconds"]}
+
+
+def records(bench: Bench) -> Rows:
+    """Each best.yaml, on the whole data and on the samples of `few_shot`."""
+    whole = {name: (name, bench.data(name)) for name in ("atis", "banking77", "clinc150")}
+    few = {f"{name}-10": (name, str(bench.few_shot(name))) for name in ("banking77", "clinc150")}
+    for title, (name, data) in (few | whole).items():
+        run = run_training(bench.work_dir / f"{title}-best", data, f"{name}/best.yaml", seed=bench.seed)
+        yield {"data": title, **pick(run, "eval_accuracy", "test_accuracy", "seconds", "peak_mb")}
 
 
 def several_intents(bench: Bench) -> Rows:

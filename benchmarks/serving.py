@@ -24,8 +24,8 @@ from intent_model.runtime.predictor import IntentPredictor
 
 HOST = "127.0.0.1"
 CLIENTS = 64
-WARM_UP_SECONDS = 2
-SECONDS = 7
+WARM_UP_SECONDS = 10
+SECONDS = 15
 MOST_REQUESTS = 20_000
 PATIENCE_SECONDS = 60
 # Well above what a batch's make-up can change, and well below the gap between most pairs of texts.

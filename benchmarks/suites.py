@@ -7,7 +7,7 @@ import platform
 import re
 from pathlib import Path
 
-from benchmarks import gpu, quality, training_speed
+from benchmarks import gpu, growth, quality, training_speed
 from benchmarks.training_speed import Rows
 from benchmarks.whole_commands import measure
 from benchmarks.workloads import Bench
@@ -38,8 +38,8 @@ def serving(bench: Bench) -> Rows:
 SUITES = {
     suite.__name__: suite
     for suite in (
-        *(training_speed.atis, training_speed.throughput, training_speed.scale, training_speed.commands),
-        *(quality.full_data, quality.few_shot, quality.slots, quality.slots_speed),
+        *(training_speed.atis, training_speed.throughput, growth.scale, growth.commands, growth.million_rows),
+        *(quality.full_data, quality.few_shot, quality.slots, quality.records),
         *(quality.several_intents, quality.wrong_labels, inference, serving),
         *(gpu.gpu_throughput, gpu.gpu_whole_run, gpu.gpu_prediction),
     )
@@ -53,10 +53,12 @@ def main() -> None:
     parser.add_argument("--data_dir", type=Path, help="a folder with a folder for each data set (default: download)")
     parser.add_argument("--work_dir", type=Path, default=Path("runs/benchmark"))
     parser.add_argument("--encoder", default=MINILM)
+    parser.add_argument("--seed", type=int, default=42, help="for slots and records")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"no suite is called {min(unknown)}")
-    bench = Bench(options.data_dir and options.data_dir.resolve(), options.work_dir.resolve(), options.encoder)
+    data_dir = options.data_dir and options.data_dir.resolve()
+    bench = Bench(data_dir, options.work_dir.resolve(), options.encoder, options.seed)
     print(f"{_processor()}, {os.cpu_count()} cores")
     for name in options.suites or ["atis", "throughput"]:
         print(f"\n{name}: {SUITES[name].__doc__}", flush=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from statistics import mean
 from typing import Any
 
-from benchmarks.whole_commands import measure, run_peer, run_training
+from benchmarks.whole_commands import run_peer, run_training
 from benchmarks.workloads import Bench
 
 Rows = Iterator[dict[str, Any]]
@@ -38,29 +38,6 @@ def throughput(bench: Bench) -> Rows:
         stock = run_peer("stock", data, encoder=bench.encoder, tuned=tuned, max_steps=steps)
         theirs = stock["train_samples_per_second"]
         yield {"system": system, "per_second": theirs, "peak_mb": stock["peak_mb"], "our_ratio": rate / theirs}
-
-
-def scale(bench: Bench) -> Rows:
-    """The default training on 10,000 and on 100,000 generated rows with 100 intents."""
-    for rows in 10_000, 100_000:
-        run = run_training(bench.work_dir / "scale", bench.generated(rows, 100), model_name_or_path=bench.encoder)
-        yield {"rows": rows, **pick(run, "train_steps", "eval_accuracy", "seconds", "peak_mb")}
-
-
-def commands(bench: Bench) -> Rows:
-    """Each command on 100 to a million generated rows, with 20 steps of a small encoder, so the rest shows."""
-    folder, tiny = bench.work_dir / "commands", "google/bert_uncased_L-2_H-128_A-2"
-    for rows, intents in (100, 10), (100_000, 1000), (1_000_000, 1000):
-        data = bench.generated(rows, intents)
-        run = run_training(folder, data, model_name_or_path=tiny, max_steps=20)
-        yield {"rows": rows, "command": "train", **pick(run, "seconds", "peak_mb")}
-        for words in (
-            ["check", data],
-            ["predict", folder, "--input", data, "--output", bench.work_dir / "predictions.jsonl"],
-            ["evaluate", folder, "--data", data, "--output_dir", bench.work_dir / "report"],
-            ["calibrate", folder, "--data", data],
-        ):
-            yield {"rows": rows, "command": words[0], **measure("-m", "intent_model", *words)[0]}
 
 
 def pick(figures: dict[str, float], *names: str) -> dict[str, float]:

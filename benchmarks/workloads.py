@@ -19,6 +19,7 @@ class Bench:
     data_dir: Path | None
     work_dir: Path
     encoder: str
+    seed: int = 42
 
     def data(self, name: str) -> str:
         return str(self.data_dir / name) if self.data_dir else name

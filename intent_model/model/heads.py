@@ -1,6 +1,5 @@
 """From the encoder's output to intent logits and a scope score."""
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 

@@ -6,8 +6,14 @@ from dataclasses import dataclass
 
 from intent_model.training.recipe import Recipe
 
-ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+ENGLISH_ENCODERS = {
+    "standard": "sentence-transformers/all-MiniLM-L6-v2",
+    "best": "sentence-transformers/all-mpnet-base-v2",
+}
+MULTILINGUAL_ENCODERS = {
+    "standard": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "best": "sentence-transformers/paraphrase-multilingual-mpnet-base-v2",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +50,9 @@ def resolve(given: Recipe, work: Workload) -> Recipe:
             work.rows, work.multi_intent, work.with_slots, recipe.head
         )
         trainer["max_steps"] = math.ceil(epochs * math.ceil(work.rows / batch))
-    rate = (4e-4 if recipe.frozen_layers else 3e-4) * rate_factor(work.encoder_width)
+    rate = 3e-4 * rate_factor(work.encoder_width)
+    if recipe.frozen_layers:  # the upper layers bear larger steps, and in a wide encoder need them
+        rate = 4e-4 * max(rate_factor(work.encoder_width), min(384 / work.encoder_width, 1))
     if not (from_scratch or work.multi_intent):
         # On few rows, large steps wear away what the encoder knew about all other text.
         rate *= min(math.sqrt(work.rows / 2000), 1)

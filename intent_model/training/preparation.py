@@ -18,7 +18,7 @@ from intent_model.data.splitting import duplicate_key, sample_per_intent
 from intent_model.errors import InputError
 from intent_model.model.modeling_intent import token_limit
 from intent_model.schema import Corpus, Example
-from intent_model.training.defaults import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, Workload, resolve
+from intent_model.training.defaults import ENGLISH_ENCODERS, MULTILINGUAL_ENCODERS, Workload, resolve
 from intent_model.training.encoder import cutting_tokenizer, open_encoder
 from intent_model.training.encoding import EncodedRows, encode_rows, inexact_slots
 from intent_model.training.labels import model_settings
@@ -111,11 +111,12 @@ def prepare(
     )
 
 
-def choose_encoder(corpus: Corpus) -> str:
+def choose_encoder(corpus: Corpus, quality: str = "standard") -> str:
     if not needs_multilingual([example.text for example in corpus.train]):
-        return ENGLISH_ENCODER
-    say(f"The default English encoder cannot read this text, so the multilingual {MULTILINGUAL_ENCODER} is used.")
-    return MULTILINGUAL_ENCODER
+        return ENGLISH_ENCODERS[quality]
+    encoder = MULTILINGUAL_ENCODERS[quality]
+    say(f"The default English encoder cannot read this text, so the multilingual {encoder} is used.")
+    return encoder
 
 
 def _resolve(corpus: Corpus, given: Recipe, rows: int) -> tuple[Recipe, Any]:
@@ -123,7 +124,7 @@ def _resolve(corpus: Corpus, given: Recipe, rows: int) -> tuple[Recipe, Any]:
     for name in DATA_FIELDS:  # the job is sent to the other processes, which need no data frames
         if hasattr(getattr(recipe, name), "__len__") and not isinstance(getattr(recipe, name), str):
             setattr(recipe, name, None)
-    recipe.model_name_or_path = recipe.model_name_or_path or choose_encoder(corpus)
+    recipe.model_name_or_path = recipe.model_name_or_path or choose_encoder(corpus, recipe.quality)
     config, tokenizer = open_encoder(recipe.model_name_or_path)
     recipe.max_length = min(recipe.max_length, tokenizer.model_max_length, token_limit(config))
     layers = recipe.encoder_layers or config.num_hidden_layers

@@ -42,6 +42,7 @@ class Recipe:
     train_slots: bool | None = None
     max_length: int = 128
 
+    quality: Literal["standard", "best"] = "standard"
     model_name_or_path: str | None = None
     encoder_layers: int | None = None
     frozen_layers: int | None = None

@@ -19,7 +19,7 @@ from intent_model.data.loading import load_corpus
 from intent_model.runtime.model_folder import MODEL_FILES
 from intent_model.schema import Corpus
 from intent_model.training import preparation, run
-from intent_model.training.defaults import MULTILINGUAL_ENCODER
+from intent_model.training.defaults import ENGLISH_ENCODERS, MULTILINGUAL_ENCODERS
 from intent_model.training.recipe import load_recipe
 from intent_model.training.trainer import IntentTrainer
 from tests.models import TINY, parcel_rows, read_json, train_tiny, write_jsonl
@@ -172,9 +172,23 @@ def test_an_encoder_that_the_fast_path_does_not_know_trains(tmp_path):
     assert not any(str(tmp_path).encode() in content for content in contents(folder).values())
 
 
-def test_another_script_gets_the_multilingual_encoder(capsys):
+@pytest.mark.parametrize(("fields", "quality"), [({}, "standard"), ({"quality": "best"}, "best")])
+def test_quality_chooses_the_encoder_unless_one_is_named(fields, quality, monkeypatch):
+    tiny = preparation.open_encoder(TINY)
+    monkeypatch.setattr(preparation, "open_encoder", lambda name: tiny)
+
+    def chosen(**named):
+        recipe = load_recipe(None, {"data": "sample", "max_steps": 1, **fields, **named})
+        return preparation.prepare(load_corpus(parcel_rows()), recipe).recipe.model_name_or_path
+
+    assert chosen() == ENGLISH_ENCODERS[quality]
+    assert chosen(model_name_or_path=TINY) == TINY
+
+
+@pytest.mark.parametrize("quality", ["standard", "best"])
+def test_another_script_gets_the_multilingual_encoder(quality, capsys):
     corpus = Corpus([Example("मुझे दिल्ली जाना है", ("go",)), Example("टिकट रद्द करो", ("cancel",))])
-    assert preparation.choose_encoder(corpus) == MULTILINGUAL_ENCODER
+    assert preparation.choose_encoder(corpus, quality) == MULTILINGUAL_ENCODERS[quality]
     assert "multilingual" in capsys.readouterr().err
 
 

@@ -1,0 +1,4 @@
+data: atis
+quality: best
+train_slots: false
+output_dir: runs/atis-best
