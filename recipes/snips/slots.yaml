@@ -1,3 +1,6 @@
 data: snips
 train_slots: true
+# Titles and names take longer to learn than the default allows, and typos in them teach little.
+num_train_epochs: 10
+typo_rate: 0.1
 output_dir: runs/snips-slots
