@@ -6,6 +6,8 @@ from intent_model.runtime.server.launch import serve
 
 
 def run(options: Namespace) -> None:
+    # On a CPU, torch compiles a kernel for each shape of batch and keeps 1,024 of them, so memory would keep growing.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16")
     serve(
         lambda: IntentPredictor.from_pretrained(options.model),
         host=options.host,

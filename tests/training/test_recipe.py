@@ -63,6 +63,14 @@ def test_more_devices_keep_the_batch_and_the_steps(processes):
     assert (many["per_device_train_batch_size"] * processes, many["max_steps"]) == (32, one["max_steps"])
 
 
+@pytest.mark.parametrize(
+    ("width", "frozen", "rate"), [(128, 3, 1.024e-3), (384, 3, 4e-4), (768, 3, 2e-4), (384, 0, 3e-4), (768, 0, 7.5e-5)]
+)
+def test_wider_encoders_take_smaller_steps(width, frozen, rate):
+    given = load_recipe(None, {"data": "x", "frozen_layers": frozen})
+    assert resolve(given, Workload(5000, False, False, width, 6, 1)).trainer["learning_rate"] == pytest.approx(rate)
+
+
 def test_only_large_data_grows_the_batch():
     assert [resolved(rows).trainer["per_device_train_batch_size"] for rows in (20, 50_000, 10**6)] == [32, 32, 512]
 
