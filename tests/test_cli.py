@@ -98,8 +98,9 @@ def test_cross_validation_scores_each_row_once(command, tmp_path):
 def test_calibrate_refuses_the_training_rows_under_any_name(command, trained_model, tmp_path):
     folder = shutil.copytree(trained_model, tmp_path / "m")
     rows = [{"text": row.text, "intent": row.intents[0]} for row in load_corpus("sample").train if row.intents]
-    status, _, _ = command("calibrate", folder, "--data", write_jsonl(tmp_path / "traffic.jsonl", rows[::-1]))
-    assert "traffic.jsonl holds the rows that the model was trained on" in status
+    status, _, errors = command("calibrate", folder, "--data", write_jsonl(tmp_path / "traffic.jsonl", rows[::-1]))
+    assert status == 2
+    assert "traffic.jsonl holds the rows that the model was trained on" in errors
     assert read_json(folder / "config.json") == read_json(trained_model / "config.json")
 
 
