@@ -21,7 +21,7 @@ from intent_model.training.arguments import build_arguments
 from intent_model.training.defaults import rate_factor
 from intent_model.training.encoder import open_encoder
 from intent_model.training.fitting import fit
-from intent_model.training.preparation import prepare
+from intent_model.training.preparation import prepare, without_out_of_scope
 from intent_model.training.processes import say
 from intent_model.training.recipe import load_recipe
 from intent_model.training.saving import save_model
@@ -55,6 +55,8 @@ def distill(
     if not 1 <= layers <= depth:
         raise InputError(f"--layers must be between 1 and the model's {depth}, not {layers}.")
     corpus = replace(corpus, declared_intents=original.intents, multi_intent=original.multi_intent)
+    if not recipe.get("use_out_of_scope", True):  # as the student's training will, so that both hold out the same rows
+        corpus = without_out_of_scope(corpus)
     shared = {"data": "distilled", "use_declared_intents": True, "train_slots": bool(original.slot_kinds)}
 
     with TemporaryDirectory() as scratch:
@@ -114,9 +116,10 @@ def _teaching_texts(
 ) -> list[str]:
     """The user's unlabelled texts and made-up ones, less any that judge the student."""
     taken = {duplicate_key(example.text) for example in reserved}
-    own = [text for text in unlabelled if duplicate_key(text) not in taken]
+    whole = (text.encode(errors="replace").decode() for text in unlabelled)  # logs hold halves of cut emoji
+    own = [text for text in whole if text.strip() and duplicate_key(text) not in taken]
     if len(own) < len(unlabelled):
-        say(f"{len(unlabelled) - len(own)} unlabelled texts are left out, because they judge the student.")
+        say(f"{len(unlabelled) - len(own)} unlabelled texts are left out, because they are blank or judge the student.")
     count = max(NEARBY_A_ROW * len(train), min(MOST_NEARBY_A_ROW * len(train), WANTED_NEARBY))
     nearby = nearby_texts([example.text for example in train], count, teacher, tokenizer)
     return own + [text for text in nearby if duplicate_key(text) not in taken]

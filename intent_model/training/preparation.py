@@ -65,7 +65,7 @@ def prepare(
     """`extra_rows` are trained on and nothing else. `relabel` may change the encoded targets, as a teacher does."""
     require_trainable(corpus)
     if not given.use_out_of_scope:
-        corpus = replace(corpus, train=_in_scope(corpus.train), validation=_in_scope(corpus.validation))
+        corpus = without_out_of_scope(corpus)
     recipe, tokenizer = _resolve(corpus, given, len(corpus.train) + len(extra_rows))
     seed = recipe.trainer.get("seed", 42)
     settings = model_settings(corpus, recipe) | {"max_tokens": tokenizer.model_max_length}
@@ -109,6 +109,11 @@ def prepare(
         repeated_texts=repeated,
         test=corpus.test,
     )
+
+
+def without_out_of_scope(corpus: Corpus) -> Corpus:
+    """The test split keeps its out-of-scope rows."""
+    return replace(corpus, train=_in_scope(corpus.train), validation=_in_scope(corpus.validation))
 
 
 def choose_encoder(corpus: Corpus, quality: str = "standard") -> str:

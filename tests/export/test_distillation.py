@@ -41,3 +41,22 @@ def test_a_student_finds_slots(trained_model, tmp_path, monkeypatch):
     distillation.distill(trained_model, load_corpus("sample"), tmp_path)
     teacher, student = (read_json(folder / "test_results.json") for folder in (trained_model, tmp_path))
     assert student["test_slot_f1"] >= teacher["test_slot_f1"] - 0.15 > 0.3
+
+
+def test_rare_slots_a_classic_head_and_broken_log_lines_do_not_stop_it(tmp_path, monkeypatch):
+    monkeypatch.setitem(distillation.STUDENT, "max_steps", 4)
+    rows = [row | {"slots": [{"name": f"slot{n}", "start": 0, "end": 1}]} for n, row in enumerate(parcel_rows(10))]
+    teacher = train_tiny(tmp_path / "teacher", data=rows, max_steps=2, head="classic")
+    (folder := tmp_path / "student").mkdir()
+    distillation.distill(teacher, load_corpus(rows + parcel_rows(30)[30:]), folder, unlabelled=["", "hi \ud83d"])
+    assert read_json(folder / "config.json")["slots"] == read_json(teacher / "config.json")["slots"]
+
+
+def test_ignored_out_of_scope_rows_do_not_change_who_judges(tmp_path, monkeypatch):
+    monkeypatch.setitem(distillation.STUDENT, "max_steps", 4)
+    rows = parcel_rows(20) + [{"text": f"tell me joke {n}", "intent": "oos"} for n in range(7)]
+    teacher = train_tiny(tmp_path / "teacher", data=rows, max_steps=2, use_out_of_scope=False)
+    jobs, fit = [], distillation.fit
+    monkeypatch.setattr(distillation, "fit", lambda job, *rest: jobs.append(job) or fit(job, *rest))
+    distillation.distill(teacher, load_corpus(rows), tmp_path / "student")
+    assert jobs[0].unseen == jobs[1].unseen != []
