@@ -8,8 +8,9 @@ from functools import partial
 from typing import Any
 
 from benchmarks import peers
-from benchmarks.training_speed import ALL_LAYERS, Rows, matrix_peak, pick, training_flops
-from benchmarks.whole_commands import run_peer
+from benchmarks.equal_accuracy import stock_until_equal
+from benchmarks.training_speed import ALL_LAYERS, matrix_peak, training_flops
+from benchmarks.whole_commands import Rows, pick, run_peer
 from benchmarks.workloads import Bench
 from intent_model.data.loading import load_corpus
 
@@ -45,20 +46,11 @@ def gpu_throughput(bench: Bench) -> Rows:
 
 
 def gpu_whole_run(bench: Bench) -> Rows:
-    """BANKING77 in fresh processes. The stock Trainer gets more epochs until it comes within 0.3 points."""
+    """BANKING77 in fresh processes. The stock Trainer's time to our accuracy, imports left out of both."""
     data = bench.data("banking77")
     ours = run_peer("ours", data, model_name_or_path=bench.encoder, cuda_graphs=True)
     yield {"system": "intent-model", **pick(ours, "test_accuracy", "work_seconds", "seconds")}
-    for epochs in 5, 10:
-        stock = run_peer("stock", data, encoder=bench.encoder, num_train_epochs=epochs, learning_rate=3e-4)
-        figures = pick(stock, "test_accuracy", "work_seconds", "seconds")
-        yield {
-            "system": f"stock, {epochs} epochs",
-            **figures,
-            "our_ratio": stock["work_seconds"] / ours["work_seconds"],
-        }
-        if stock["test_accuracy"] >= ours["test_accuracy"] - 0.003:
-            break
+    yield from stock_until_equal(bench, "banking77", ours, clock="work_seconds")
 
 
 def gpu_prediction(bench: Bench) -> Rows:

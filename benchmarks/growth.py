@@ -3,8 +3,7 @@
 import json
 from pathlib import Path
 
-from benchmarks.training_speed import Rows, pick
-from benchmarks.whole_commands import measure, run_peer, run_training
+from benchmarks.whole_commands import Rows, measure, pick, run_peer, run_training
 from benchmarks.workloads import Bench
 
 TINY = "google/bert_uncased_L-2_H-128_A-2"

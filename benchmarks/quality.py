@@ -3,9 +3,9 @@
 import json
 from dataclasses import replace
 from random import Random
+from typing import Any
 
-from benchmarks.training_speed import Rows, pick
-from benchmarks.whole_commands import measure, run_peer, run_training
+from benchmarks.whole_commands import Rows, measure, pick, run_peer, run_training
 from benchmarks.workloads import Bench, with_typos
 from intent_model import IntentPredictor
 from intent_model.data.loading import load_corpus
@@ -13,6 +13,8 @@ from intent_model.evaluation.metrics import headline_metrics
 
 _SCOPE = ("test_in_scope_kept", "test_out_of_scope_caught", "test_scope_auroc", "test_caught_at_95_kept")
 _SLOTS = ("test_accuracy", "test_slot_f1", "test_sentence_accuracy", "seconds")
+# From the README of github.com/monologg/JointBERT, with BERT-base.
+_JOINTBERT_ACCURACY = {"atis": 0.9787, "snips": 0.9914}
 
 
 def full_data(bench: Bench) -> Rows:
@@ -38,33 +40,45 @@ def few_shot(bench: Bench) -> Rows:
     """One seeded sample of 10 examples an intent, as whole commands. Needs `pip install setfit`."""
     for name in "banking77", "clinc150":
         data = bench.few_shot(name)
-        ours = run_training(bench.work_dir / f"{name}-10", data, model_name_or_path=bench.encoder)
-        yield {"data": name, **pick(ours, "test_accuracy", "test_calibration_error", "seconds")}
+        ours = run_training(bench.work_dir / data.name, data, model_name_or_path=bench.encoder)
+        yield {"data": data.name, **pick(ours, "test_accuracy", "test_calibration_error", "seconds")}
         for system, peer in (
             ("TF-IDF", run_peer("tfidf", data)),
             ("SetFit", run_peer("setfit", data, encoder=bench.encoder)),
         ):
             figures = pick(peer, "test_accuracy", "seconds")
-            yield {"data": name, "system": system, **figures, "our_ratio": peer["seconds"] / ours["seconds"]}
+            yield {"data": data.name, "system": system, **figures, "our_ratio": peer["seconds"] / ours["seconds"]}
 
 
 def slots(bench: Bench) -> Rows:
     """Intents and slots, beside JointBERT's set-up: BERT-base, 10 epochs, padded to 50, scaled up from 8 steps."""
     setup = {"encoder": "google-bert/bert-base-uncased", "tuned": False, "padded_to": 50, "max_steps": 8}
     rate = run_peer("stock", bench.data("atis"), **setup)["train_samples_per_second"]
-    for name in "atis", "snips":
+    for name, published in _JOINTBERT_ACCURACY.items():
         run = run_training(bench.work_dir / f"{name}-slots", bench.data(name), f"{name}/slots.yaml", seed=bench.seed)
-        theirs = 10 * run["train_examples"] / rate
-        yield {"data": name, **pick(run, *_SLOTS), "jointbert_seconds": theirs, "our_ratio": theirs / run["seconds"]}
+        yield {"data": name, "system": "intent-model, with slots", **pick(run, *_SLOTS)}
+        seconds = 10 * run["train_examples"] / rate
+        figures = {"test_accuracy": published, "seconds": seconds, "our_ratio": seconds / run["seconds"]}
+        yield {"data": name, "system": "JointBERT, as published; time estimated", **figures}
 
 
 def records(bench: Bench) -> Rows:
-    """Each best.yaml, on the whole data and on the samples of `few_shot`."""
-    whole = {name: (name, bench.data(name)) for name in ("atis", "banking77", "clinc150")}
-    few = {f"{name}-10": (name, str(bench.few_shot(name))) for name in ("banking77", "clinc150")}
-    for title, (name, data) in (few | whole).items():
-        run = run_training(bench.work_dir / f"{title}-best", data, f"{name}/best.yaml", seed=bench.seed)
-        yield {"data": title, **pick(run, "eval_accuracy", "test_accuracy", "seconds", "peak_mb")}
+    """Each best.yaml."""
+    for name in "atis", "banking77", "clinc150":
+        yield _record(bench, name, name, bench.data(name))
+
+
+def few_shot_records(bench: Bench) -> Rows:
+    """Each best.yaml on the samples of `few_shot`."""
+    for name in "banking77", "clinc150":
+        data = bench.few_shot(name)
+        yield _record(bench, name, data.name, data)
+
+
+def _record(bench: Bench, name: str, title: str, data: object) -> dict[str, Any]:
+    run = run_training(bench.work_dir / f"{title}-best", data, f"{name}/best.yaml", seed=bench.seed)
+    figures = pick(run, "eval_accuracy", "test_accuracy", "test_calibration_error", *_SCOPE, "seconds", "peak_mb")
+    return {"data": title, "system": "intent-model, best", **figures}
 
 
 def several_intents(bench: Bench) -> Rows:

@@ -7,9 +7,8 @@ import platform
 import re
 from pathlib import Path
 
-from benchmarks import gpu, growth, quality, training_speed
-from benchmarks.training_speed import Rows
-from benchmarks.whole_commands import measure
+from benchmarks import equal_accuracy, gpu, growth, quality, results, training_speed
+from benchmarks.whole_commands import Rows, measure
 from benchmarks.workloads import Bench
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -38,10 +37,12 @@ def serving(bench: Bench) -> Rows:
 SUITES = {
     suite.__name__: suite
     for suite in (
-        *(training_speed.atis, training_speed.throughput, growth.scale, growth.commands, growth.million_rows),
-        *(quality.full_data, quality.few_shot, quality.slots, quality.records),
+        *(equal_accuracy.atis, equal_accuracy.equal_accuracy, equal_accuracy.stock_rates),
+        *(training_speed.throughput, growth.scale, growth.commands, growth.million_rows),
+        *(quality.full_data, quality.few_shot, quality.slots, quality.records, quality.few_shot_records),
         *(quality.several_intents, quality.wrong_labels, inference, serving),
         *(gpu.gpu_throughput, gpu.gpu_whole_run, gpu.gpu_prediction),
+        results.plot,
     )
 }
 
@@ -53,7 +54,7 @@ def main() -> None:
     parser.add_argument("--data_dir", type=Path, help="a folder with a folder for each data set (default: download)")
     parser.add_argument("--work_dir", type=Path, default=Path("runs/benchmark"))
     parser.add_argument("--encoder", default=MINILM)
-    parser.add_argument("--seed", type=int, default=42, help="for slots and records")
+    parser.add_argument("--seed", type=int, default=42, help="for slots and the records")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"no suite is called {min(unknown)}")
@@ -62,9 +63,11 @@ def main() -> None:
     print(f"{_processor()}, {os.cpu_count()} cores")
     for name in options.suites or ["atis", "throughput"]:
         print(f"\n{name}: {SUITES[name].__doc__}", flush=True)
+        rows = []
         for row in SUITES[name](bench):
-            rounded = {key: round(value, 4) if isinstance(value, float) else value for key, value in row.items()}
-            print(json.dumps(rounded), flush=True)
+            rows.append({key: round(value, 4) if isinstance(value, float) else value for key, value in row.items()})
+            print(json.dumps(rows[-1]), flush=True)
+        results.save_rows(bench, name, rows)
 
 
 def _processor() -> str:

@@ -1,30 +1,12 @@
-"""How fast training is, beside the stock Trainer, and how it scales."""
+"""Utterances a second, beside the stock Trainer and the device's peak."""
 
 import time
-from collections.abc import Iterator
 from statistics import mean
-from typing import Any
 
-from benchmarks.whole_commands import run_peer, run_training
+from benchmarks.whole_commands import Rows, run_peer
 from benchmarks.workloads import Bench
 
-Rows = Iterator[dict[str, Any]]
 ALL_LAYERS = {"frozen_layers": 0, "freeze_embeddings": False, "train_slots": False, "typo_rate": 0, "cuda_graphs": True}
-
-
-def atis(bench: Bench) -> Rows:
-    """The main command on three seeds, beside the tuned stock Trainer."""
-    data = bench.data("atis")
-    runs = [
-        run_training(bench.work_dir / "atis", data, "atis/minilm.yaml", seed=seed, model_name_or_path=bench.encoder)
-        for seed in (1, 2, 3)
-    ]
-    ours = {name: mean(run[name] for run in runs) for name in runs[0]}
-    stock = run_peer("stock", data, encoder=bench.encoder, num_train_epochs=5)
-    seeds = " ".join(f"{run['test_accuracy']:.4f}" for run in runs)
-    yield {"system": "stock, tuned", **pick(stock, "test_accuracy", "seconds", "peak_mb")}
-    figures = pick(ours, "test_accuracy", "test_calibration_error", "seconds", "peak_mb")
-    yield {"system": "intent-model", **figures, "by_seed": seeds, "times_sooner": stock["seconds"] / ours["seconds"]}
 
 
 def throughput(bench: Bench) -> Rows:
@@ -38,10 +20,6 @@ def throughput(bench: Bench) -> Rows:
         stock = run_peer("stock", data, encoder=bench.encoder, tuned=tuned, max_steps=steps)
         theirs = stock["train_samples_per_second"]
         yield {"system": system, "per_second": theirs, "peak_mb": stock["peak_mb"], "our_ratio": rate / theirs}
-
-
-def pick(figures: dict[str, float], *names: str) -> dict[str, float]:
-    return {name: figures[name] for name in names if name in figures}
 
 
 def training_flops(encoder: str, data: str) -> float:

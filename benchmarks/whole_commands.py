@@ -6,10 +6,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).parents[1]
+Rows = Iterator[dict[str, Any]]
 
 
 def measure(*arguments: object) -> tuple[dict[str, float], str]:
@@ -42,3 +44,7 @@ def run_training(folder: Path, data: object, recipe: str | None = None, **fields
     return {
         name: value for path in folder.glob("*_results.json") for name, value in json.loads(path.read_text()).items()
     } | cost
+
+
+def pick(figures: dict[str, float], *names: str) -> dict[str, float]:
+    return {name: figures[name] for name in names if name in figures}

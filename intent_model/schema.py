@@ -32,6 +32,11 @@ class Example:
     row: int = 0
 
     @property
+    def slot_kinds(self) -> set[tuple[str, str | None]]:
+        """Each name and role among the slots."""
+        return {(slot.name, slot.role) for slot in self.slots}
+
+    @property
     def place(self) -> str:
         return f"{self.source}, row {self.row}"
 

@@ -21,11 +21,11 @@ from intent_model.training.arguments import build_arguments
 from intent_model.training.defaults import rate_factor
 from intent_model.training.encoder import open_encoder
 from intent_model.training.fitting import fit
+from intent_model.training.holding_out import divide
 from intent_model.training.preparation import prepare, without_out_of_scope
 from intent_model.training.processes import say
 from intent_model.training.recipe import load_recipe
 from intent_model.training.saving import save_model
-from intent_model.training.schedule import hold_out
 from intent_model.training.scoring import score_run
 
 # Fixed embeddings keep the words that the student sees in line with those that it does not.
@@ -58,15 +58,16 @@ def distill(
     if not recipe.get("use_out_of_scope", True):  # as the student's training will, so that both hold out the same rows
         corpus = without_out_of_scope(corpus)
     shared = {"data": "distilled", "use_declared_intents": True, "train_slots": bool(original.slot_kinds)}
+    division = divide(corpus, recipe.get("seed", 42))
+    early, judged = division.early, division.unseen
 
     with TemporaryDirectory() as scratch:
-        source, teacher, early, judged = model, original, corpus.train, corpus.validation
-        if not judged:
+        source, teacher = model, original
+        if division.held_out:
             # The model has learned every training row, so a copy that has not seen the held-out ones teaches.
-            early, judged = hold_out(corpus.train, recipe.get("seed", 42))
             if not judged:
                 raise InputError("There are too few rows to judge a student on. Export without --distill.")
-            say("The data has no validation split, so a teacher is first trained without the held-out rows.")
+            say("The data has no validation rows to judge on, so a teacher is first trained without the held-out rows.")
             _require_encoder(recipe)
             source = Path(scratch)
             _train(replace(corpus, train=early, validation=judged, test=[]), recipe | shared, source)
@@ -82,7 +83,7 @@ def distill(
 
     if "test_accuracy" in results:
         return Cost("the test rows", _accuracy(original, corpus.test), results["test_accuracy"])
-    rows = "the validation rows" if corpus.validation else "held-out rows"
+    rows = "held-out rows" if division.held_out else "the validation rows"
     return Cost(rows, _accuracy(teacher, judged), results["eval_accuracy"])
 
 
@@ -132,7 +133,7 @@ def _check_same_task(model: IntentPredictor, corpus: Corpus) -> None:
             raise InputError(f'{example.place}: the model has no intent "{min(unknown)}". Give its training data.')
     if missing := known - {intent for example in corpus.train for intent in example.intents} - {"UNK"}:
         raise InputError(f'The data has no training rows for the intent "{min(missing)}". Give all the training data.')
-    kinds = {(slot.name, slot.role) for example in corpus.train for slot in example.slots}
+    kinds = {kind for example in corpus.train for kind in example.slot_kinds}
     if model.slot_kinds and set(model.slot_kinds) != kinds:
         raise InputError("The data has other slots than the model. Give all its training data.")
 

@@ -25,7 +25,7 @@ def model_settings(corpus: Corpus, recipe: Recipe) -> dict[str, Any]:
             raise InputError(f'The intent "{min(undeclared)}" is not in intent_label.txt, which has no UNK for it.')
     rows = [max(counts[intent], 1) for intent in intents]
     adjustment = recipe.logit_adjustment
-    kinds = {(slot.name, slot.role) for example in corpus.train for slot in example.slots} if recipe.train_slots else ()
+    kinds = {kind for example in corpus.train for kind in example.slot_kinds} if recipe.train_slots else ()
     return {
         "id2label": dict(enumerate(intents)),
         "label2id": {intent: index for index, intent in enumerate(intents)},

@@ -14,18 +14,19 @@ from tokenizers import Tokenizer
 
 from intent_model.data.checks import require_trainable
 from intent_model.data.language import needs_multilingual
-from intent_model.data.splitting import duplicate_key, sample_per_intent
+from intent_model.data.splitting import sample_per_intent
 from intent_model.errors import InputError
 from intent_model.model.modeling_intent import token_limit
 from intent_model.schema import Corpus, Example
 from intent_model.training.defaults import ENGLISH_ENCODERS, MULTILINGUAL_ENCODERS, Workload, resolve
 from intent_model.training.encoder import cutting_tokenizer, open_encoder
 from intent_model.training.encoding import EncodedRows, encode_rows, inexact_slots
+from intent_model.training.holding_out import FEWEST_ROWS_LEFT, divide
 from intent_model.training.labels import model_settings
 from intent_model.training.made_up_rows import name_examples, rows_with_no_intent
 from intent_model.training.processes import process_count, say
 from intent_model.training.recipe import DATA_FIELDS, Recipe
-from intent_model.training.schedule import FEWEST_ROWS_LEFT, hold_out, row_order, vary_rows
+from intent_model.training.schedule import row_order, vary_rows
 
 ROWS_A_PROTOTYPE = 24
 
@@ -39,10 +40,9 @@ class Job:
     rows: EncodedRows
     order: np.ndarray
     prototype_rows: list[Example]
-    # Rows that the model has not trained on when it is measured: the validation split, or those held out.
+    # These three are as in `Division`.
     unseen: list[Example]
     unseen_rows_join: bool
-    # Validation texts that training has too. They would flatter the calibration.
     repeated_texts: set[str]
     test: list[Example]
 
@@ -73,12 +73,9 @@ def prepare(
     if settings["slots"]:
         _report_inexact_slots(corpus.train, cutter, settings)
 
-    early, unseen = corpus.train, corpus.validation
-    late: list[Example] = []
-    repeated = _repeated_texts(corpus.train, unseen)
-    if all(example.out_of_scope or example.text in repeated for example in unseen):
-        early, late = hold_out(corpus.train, seed)
-        unseen, repeated = late, set()
+    division = divide(corpus, seed)
+    early, late = division.early, division.unseen if division.held_out else []
+    if division.held_out:
         _report_rare_intents(corpus.train)
     trained = sorted({intent for example in early for intent in example.intents})
     names = name_examples(trained) if recipe.learn_intent_names else []
@@ -104,9 +101,9 @@ def prepare(
         rows=encoded,
         order=order,
         prototype_rows=sample_per_intent(_in_scope(early), ROWS_A_PROTOTYPE, seed) + names,
-        unseen=unseen,
+        unseen=division.unseen,
         unseen_rows_join=bool(late),
-        repeated_texts=repeated,
+        repeated_texts=division.repeated_texts,
         test=corpus.test,
     )
 
@@ -145,11 +142,6 @@ def _resolve(corpus: Corpus, given: Recipe, rows: int) -> tuple[Recipe, Any]:
 
 def _in_scope(examples: list[Example]) -> list[Example]:
     return [example for example in examples if not example.out_of_scope]
-
-
-def _repeated_texts(train: Sequence[Example], validation: Sequence[Example]) -> set[str]:
-    seen = {duplicate_key(example.text) for example in train} if validation else set()
-    return {example.text for example in validation if duplicate_key(example.text) in seen}
 
 
 def _report_rare_intents(train: Sequence[Example]) -> None:

@@ -10,7 +10,6 @@ from torch.nn import functional
 
 from intent_model.model.configuration_intent import MULTI_INTENT
 from intent_model.model.heads import cosine_scope
-from intent_model.runtime.batching import pad
 from intent_model.runtime.torch_backend import TorchBackend
 from intent_model.schema import Example
 from intent_model.training.encoding import encode_labels
@@ -64,9 +63,8 @@ def start_at_prototypes(examples: Sequence[Example], tokenizer: Tokenizer, backe
 
 def _match_frequencies(texts: list[str], counts: np.ndarray, tokenizer: Tokenizer, backend: TorchBackend) -> None:
     """Bisect for the biases at which each intent is predicted as often as it occurs."""
-    token_ids = sorted((encoding.ids for encoding in tokenizer.encode_batch_fast(texts)), key=len)
-    batches = (pad(token_ids[start : start + 32]) for start in range(0, len(token_ids), 32))
-    logits = torch.from_numpy(np.concatenate([scores[0] for scores in backend(batches)]))
+    token_ids = [encoding.ids for encoding in tokenizer.encode_batch_fast(texts)]
+    logits = torch.cat([output.logits.cpu() for _, output in backend.outputs(token_ids)])
     wanted = torch.from_numpy(counts).clamp(0.5, len(texts) - 0.5)
     bias = torch.zeros(len(counts))
     for halving in range(12):

@@ -1,10 +1,6 @@
-"""Which rows each step sees.
+"""Which rows each step sees."""
 
-With no validation file, some rows are held out for the first three quarters of the steps. The model is measured
-and calibrated on them, and then they join, so that the finished model has learned from every row.
-"""
-
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
@@ -12,31 +8,9 @@ from random import Random
 import numpy as np
 
 from intent_model.data.perturbation import perturb
-from intent_model.data.splitting import assign_folds, duplicate_key
 from intent_model.schema import Example
 
 JOIN_AT = 0.75
-MOST_HELD_OUT = 800
-FEWEST_ROWS_LEFT = 3
-
-
-def hold_out(examples: Sequence[Example], seed: int) -> tuple[list[Example], list[Example]]:
-    """The rows to start on, and up to a fifth held out. Rare intents, rare slots and out-of-scope rows give none."""
-    folds = assign_folds(examples, max(5, len(examples) // MOST_HELD_OUT), seed)
-    left = Counter(intent for example, fold in zip(examples, folds, strict=True) if fold for intent in example.intents)
-    slots_left = {
-        (slot.name, slot.role) for row, fold in zip(examples, folds, strict=True) if fold for slot in row.slots
-    }
-
-    def is_needed(example: Example) -> bool:
-        has_last_slot = any((slot.name, slot.role) not in slots_left for slot in example.slots)
-        return example.out_of_scope or has_last_slot or any(left[name] < FEWEST_ROWS_LEFT for name in example.intents)
-
-    needed = {duplicate_key(row.text) for row, fold in zip(examples, folds, strict=True) if not fold and is_needed(row)}
-    parts: tuple[list[Example], list[Example]] = [], []
-    for example, fold in zip(examples, folds, strict=True):
-        parts[not fold and duplicate_key(example.text) not in needed].append(example)
-    return parts
 
 
 def join_step(steps: int) -> int:

@@ -60,3 +60,18 @@ def test_ignored_out_of_scope_rows_do_not_change_who_judges(tmp_path, monkeypatc
     monkeypatch.setattr(distillation, "fit", lambda job, *rest: jobs.append(job) or fit(job, *rest))
     distillation.distill(teacher, load_corpus(rows), tmp_path / "student")
     assert jobs[0].unseen == jobs[1].unseen != []
+
+
+@pytest.mark.parametrize(
+    "row", [parcel_rows(20)[0], {"text": "tell me a joke", "intent": "oos"}], ids=["repeat", "oos"]
+)
+def test_a_validation_split_that_cannot_judge_calls_for_a_stand_in_teacher(row, tmp_path, monkeypatch):
+    monkeypatch.setitem(distillation.STUDENT, "max_steps", 4)
+    teacher = train_tiny(tmp_path / "teacher", data=parcel_rows(20), validation_data=[row], max_steps=2)
+    jobs, fit = [], distillation.fit
+    monkeypatch.setattr(distillation, "fit", lambda job, *rest: jobs.append(job) or fit(job, *rest))
+    corpus = load_corpus(parcel_rows(20), validation_data=[row])
+    assert distillation.distill(teacher, corpus, tmp_path / "student").rows == "held-out rows"
+    stand_in, student = jobs
+    assert stand_in.unseen == student.unseen
+    assert stand_in.train_rows + len(student.unseen) == len(corpus.train)

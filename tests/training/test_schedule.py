@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from intent_model import Example, Slot
 from intent_model.runtime.batching import pack
+from intent_model.training.holding_out import hold_out
 from intent_model.training.made_up_rows import name_examples
-from intent_model.training.schedule import hold_out, join_step, row_order, vary_rows
+from intent_model.training.schedule import join_step, row_order, vary_rows
 
 
 @given(st.lists(st.tuples(st.integers(0, 40), st.sampled_from("abc")), min_size=1, max_size=90), st.integers(0, 99))
