@@ -1,12 +1,12 @@
 """The `intent-model` command. A subcommand's module is imported only when it runs, so `--help` is instant."""
 
 import argparse
+import atexit
 import gc
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from types import ModuleType
 
 from intent_model.errors import InputError, missing_package
 
@@ -33,7 +33,8 @@ def main(words: Sequence[str] | None = None) -> None:
             options = command.parse_args(words, argparse.Namespace(fields=fields))
         else:
             options = command.parse_intermixed_args(words[1:])
-        _import_command(name).run(options)
+        _spare_the_collector()
+        import_module(f"intent_model.commands.{name.replace('-', '_')}").run(options)
     except InputError as error:
         parser.exit(2, f"error: {error}\n" if os.environ.get("RANK", "0") == "0" else None)
     except ModuleNotFoundError as error:
@@ -47,14 +48,10 @@ def main(words: Sequence[str] | None = None) -> None:
         parser.exit(130)
 
 
-def _import_command(name: str) -> ModuleType:
-    """The libraries make millions of objects that live to the end. Sparing the collector them saves seconds."""
-    gc.disable()
-    try:
-        return import_module(f"intent_model.commands.{name.replace('-', '_')}")
-    finally:
-        gc.freeze()
-        gc.enable()
+def _spare_the_collector() -> None:
+    """Libraries and rows are millions of objects that live to the end. Sweeping them again and again takes seconds."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def split_fields(words: Sequence[str], own: Sequence[str]) -> tuple[list[str], dict[str, object]]:
