@@ -104,6 +104,14 @@ def test_calibrate_refuses_the_training_rows_under_any_name(command, trained_mod
     assert read_json(folder / "config.json") == read_json(trained_model / "config.json")
 
 
+def test_evaluate_points_out_the_training_rows_under_any_name(command, trained_model, tmp_path):
+    corpus = load_corpus("sample")
+    for examples, pointed_out in (corpus.train, True), (corpus.test, False):
+        rows = [{"text": row.text, "intent": row.intents[0]} for row in examples if row.intents]
+        status, _, errors = command("evaluate", trained_model, "--data", write_jsonl(tmp_path / "rows.jsonl", rows))
+        assert (status, "flatter" in errors) == (0, pointed_out)
+
+
 def test_calibrate_reaches_a_precision_without_retraining(command, trained_model, tmp_path):
     folder = shutil.copytree(trained_model, tmp_path / "m")
     status, output, _ = command("calibrate", folder, "--data", "sample", "--precision", 0.95)

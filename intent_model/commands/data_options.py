@@ -5,8 +5,9 @@ from argparse import Namespace
 from pathlib import Path
 
 from intent_model.data.loading import load_corpus
+from intent_model.data.splitting import rows_digest
 from intent_model.errors import InputError
-from intent_model.runtime.model_folder import read_recipe
+from intent_model.runtime.model_folder import read_config, read_recipe
 from intent_model.schema import Corpus, Example
 
 
@@ -33,10 +34,12 @@ def named_examples(options: Namespace, model: Path) -> list[Example]:
         raise InputError(f"{options.data} has no {split} split; it has {' and '.join(present)}.")
     if len(present) > 1:
         print(f"Using the {split} split of {options.data}.", file=sys.stderr)
-    if split == "train" and Path(options.data).name == read_recipe(model).get("data"):
+    examples = getattr(corpus, split)
+    same_name = split == "train" and Path(options.data).name == read_recipe(model).get("data")
+    if same_name or rows_digest(examples) == read_config(model).get("training_digest"):
         print(
-            f"The model was trained on data of this name. If these are the same rows, the figures flatter it; "
-            f"`intent-model cross-validate --data {options.data}` gives honest ones.",
+            "The model was trained on these rows, or on data of this name. Rows that it has learned flatter it; "
+            f"`intent-model cross-validate --data {options.data}` gives honest figures.",
             file=sys.stderr,
         )
-    return getattr(corpus, split)
+    return examples
