@@ -9,7 +9,7 @@ from benchmarks.workloads import Bench
 from intent_model.data.loading import load_corpus
 
 # The winners of `stock_rates`.
-STOCK_RATES = {"atis": 2e-4, "banking77": 2e-4, "clinc150": 2e-4}
+STOCK_RATES = {"atis": 2e-4, "banking77": 4e-4, "clinc150": 4e-4}
 EPOCHS = (1, 2, 3, 5, 8, 12, 20, 30)
 CLOSE_ENOUGH = 0.003
 LEAST_GAIN = 0.001

@@ -14,6 +14,8 @@ from benchmarks.whole_commands import Rows, pick, run_peer
 from benchmarks.workloads import Bench
 from intent_model.data.loading import load_corpus
 
+STEPS_BY_BATCH = {32: 500, 512: 150}
+
 
 def gpu_throughput(bench: Bench) -> Rows:
     """Training rates on BANKING77 with every weight trained, start-up included. BERT-base has random weights."""
@@ -32,7 +34,7 @@ def gpu_throughput(bench: Bench) -> Rows:
 
     rates(bench.encoder, 32, 40)  # loads the CUDA libraries for both
     for name, encoder in ("MiniLM", bench.encoder), ("BERT-base", _random_bert_base(bench)):
-        for batch, steps in (32, 500), (512, 150):
+        for batch, steps in STEPS_BY_BATCH.items():
             stock, ours = rates(encoder, batch, steps)
             share = ours * training_flops(encoder, data) / peak
             yield {
@@ -58,14 +60,17 @@ def gpu_prediction(bench: Bench) -> Rows:
     from transformers import pipeline
 
     from intent_model import IntentPredictor, train
+    from intent_model.hardware import best_device
 
     data, folder = bench.data("banking77"), bench.work_dir / "gpu"
     with contextlib.redirect_stdout(io.StringIO()):
         train(data=data, model_name_or_path=bench.encoder, output_dir=folder, overwrite_output_dir=True, max_steps=40)
     texts = [example.text for example in load_corpus(data).train]
-    ours = _best_rate(IntentPredictor.from_pretrained(folder), texts)
+    predictor = IntentPredictor.from_pretrained(folder)
+    ours = _best_rate(predictor, texts)
     yield {"system": "intent-model", "per_second": ours}
-    stock = pipeline("text-classification", bench.encoder, dtype="bfloat16", device=0, model_kwargs={"num_labels": 77})
+    head = {"num_labels": len(predictor.intents)}
+    stock = pipeline("text-classification", bench.encoder, dtype="bfloat16", device=best_device(), model_kwargs=head)
     for batch in 128, 512, 2048:
         rate = _best_rate(partial(stock, batch_size=batch), texts)
         yield {"system": f"pipeline, batch {batch}", "per_second": rate, "our_ratio": ours / rate}

@@ -23,6 +23,8 @@ def scale(bench: Bench) -> Rows:
 
 def commands(bench: Bench) -> Rows:
     """Each command and Python entry point on 100 and 100,000 generated rows, with 20 steps of BERT-tiny."""
+    from benchmarks.serving import answer_all
+
     model, export = bench.work_dir / "commands", bench.work_dir / "commands-export"
     for rows, intents in (100, 10), (100_000, 1000):
         data = bench.generated(rows, intents)
@@ -42,6 +44,9 @@ def commands(bench: Bench) -> Rows:
         yield {"rows": rows, "command": "train()", **pick(run_peer("ours", data, **_FEW_STEPS), "seconds", "peak_mb")}
         for title, folder in ("IntentPredictor", model), ("IntentPredictor, export", export):
             yield {"rows": rows, "command": title, **measure("-c", _PREDICT_IN_PYTHON, folder, data)[0]}
+        texts = [json.loads(line)["text"] for line in data.read_text().splitlines()]
+        for title, folder in ("serve", model), ("serve, export", export):
+            yield {"rows": rows, "command": title, **answer_all(folder, texts)}
 
 
 def million_rows(bench: Bench) -> Rows:

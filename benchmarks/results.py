@@ -17,6 +17,8 @@ PANELS = {
     "clinc150-10": "CLINC150, 10 an intent",
 }
 _MARKERS = "o*Ps^vDX"
+# Seconds and accuracy, by data set and system.
+Points = dict[tuple[str, str], list[tuple[float, float]]]
 
 
 def save_rows(bench: Bench, suite: str, rows: Iterable[dict[str, Any]]) -> None:
@@ -29,7 +31,7 @@ def plot(bench: Bench) -> Rows:
     from matplotlib.figure import Figure
     from matplotlib.ticker import NullFormatter
 
-    if not (points := _points(bench)):
+    if not (points := plotted_points(bench)):
         raise SystemExit(f"Nothing to plot in {bench.work_dir}. Run a suite such as atis first.")
     systems = sorted({system for _, system in points}, key=lambda name: (not name.startswith("intent-model"), name))
     figure = Figure(figsize=(11, 6), layout="constrained")
@@ -51,9 +53,9 @@ def plot(bench: Bench) -> Rows:
     yield {"saved": str(path)}
 
 
-def _points(bench: Bench) -> dict[tuple[str, str], list[tuple[float, float]]]:
-    """Seconds and accuracy by data set and system. Where two suites ran the same system, the later run counts."""
-    points = {}
+def plotted_points(bench: Bench) -> Points:
+    """Where two suites ran the same system, the later run counts."""
+    points: Points = {}
     for path in sorted(_folder(bench).glob("*.jsonl"), key=lambda path: path.stat().st_mtime):
         of_suite = defaultdict(list)
         for row in map(json.loads, path.read_text().splitlines()):

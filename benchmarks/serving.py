@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from time import perf_counter, sleep
 from typing import Any
 
+import httpx
 import numpy as np
 import psutil
 
@@ -21,6 +22,7 @@ from benchmarks.inference import COMMAND
 from benchmarks.stock_inference import save_stock_classifier
 from intent_model.data.loading import load_corpus
 from intent_model.runtime.predictor import IntentPredictor
+from intent_model.runtime.server.admission import Limits
 
 HOST = "127.0.0.1"
 CLIENTS = 64
@@ -44,6 +46,16 @@ def run(model: Path, export: Path, data: str) -> list[dict[str, Any]]:
     for name, path in (("serve, torch model", model), ("serve, export", export)):
         rows.append(_measure(name, [COMMAND, "serve", str(path), "--host", HOST, "--port"], texts, path))
     return [row | {"speedup": row["requests_a_second"] / rows[0]["requests_a_second"]} for row in rows]
+
+
+def answer_all(model: Path, texts: Sequence[str]) -> dict[str, float]:
+    """From the server's start to its last answer, for one client that sends the largest requests allowed."""
+    started, size = perf_counter(), Limits().request_texts
+    with _server([COMMAND, "serve", str(model), "--host", HOST, "--port"]) as (process, port):
+        with httpx.Client(base_url=f"http://{HOST}:{port}", timeout=PATIENCE_SECONDS, trust_env=False) as client:
+            for start in range(0, len(texts), size):
+                client.post("/predict", json={"texts": texts[start : start + size]}).raise_for_status()
+        return {"seconds": perf_counter() - started, "late_memory_mb": process.memory_info().rss / 1e6}
 
 
 def _measure(name: str, command: list[str], texts: Sequence[str], model: Path | None) -> dict[str, Any]:
