@@ -36,14 +36,18 @@ def equal_accuracy(bench: Bench) -> Rows:
 
 
 def stock_rates(bench: Bench) -> Rows:
-    """The stock Trainer's validation accuracy at three learning rates, after three epochs of up to 6,000 rows."""
+    """The stock Trainer's validation accuracy after three epochs of up to 6,000 rows, as its rate doubles."""
     for name in STOCK_RATES:
         corpus = load_corpus(bench.data(name))
         rows = Random(0).sample(corpus.train, len(corpus.train))
         data = bench.splits(f"{name}-rates", train=rows[:6000], test=corpus.validation or rows[-3000:])
+        best = 0.0
         for rate in 2e-4, 4e-4, 8e-4:
             stock = run_peer("stock", data, encoder=bench.encoder, num_train_epochs=3, learning_rate=rate)
             yield {"data": name, "learning_rate": rate, "validation_accuracy": stock["test_accuracy"]}
+            if stock["test_accuracy"] < best:
+                break
+            best = stock["test_accuracy"]
 
 
 def stock_until_equal(bench: Bench, name: str, ours: Mapping[str, float], clock: str = "seconds") -> Rows:
