@@ -11,12 +11,12 @@ from time import perf_counter
 from typing import Any
 
 from benchmarks.stock_inference import StockOnnx, save_stock_classifier, stock_pipeline
+from benchmarks.whole_commands import COMMAND
 from intent_model.data.loading import load_corpus
 from intent_model.export.speed import measure_speeds
 from intent_model.runtime.predictor import IntentPredictor
 from intent_model.schema import Example
 
-COMMAND = str(Path(sys.executable).with_name("intent-model"))
 # Many short turns, since a shared machine's speed drifts: (turns, lone texts a turn, bulk texts a turn).
 EXPORT_TURNS = 11, 100, 1024
 TORCH_TURNS = 5, 20, 768

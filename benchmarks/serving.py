@@ -18,8 +18,7 @@ import httpx
 import numpy as np
 import psutil
 
-from benchmarks.inference import COMMAND
-from benchmarks.stock_inference import save_stock_classifier
+from benchmarks.whole_commands import COMMAND
 from intent_model.data.loading import load_corpus
 from intent_model.runtime.predictor import IntentPredictor
 from intent_model.runtime.server.admission import Limits
@@ -37,6 +36,8 @@ Reply = tuple[str, dict[str, Any] | None, float]  # the text sent, the answer if
 
 
 def run(model: Path, export: Path, data: str) -> list[dict[str, Any]]:
+    from benchmarks.stock_inference import save_stock_classifier  # `answer_all` needs no torch
+
     texts = [example.text for example in load_corpus(data).test]
     texts = list(np.random.default_rng(0).permutation(np.array(texts, object)))
     with TemporaryDirectory() as folder:

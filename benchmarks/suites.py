@@ -15,7 +15,7 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def inference(bench: Bench) -> Rows:
-    """Exports, distilled exports and the torch predictor, on the models that `full_data` leaves."""
+    """Exports, distilled exports and the torch predictor, on the models of `full_data` or `equal_accuracy`."""
     from benchmarks import inference as timing
 
     for name in "banking77", "clinc150":

@@ -11,11 +11,15 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).parents[1]
+COMMAND = str(Path(sys.executable).with_name("intent-model"))
 Rows = Iterator[dict[str, Any]]
 
 
 def measure(*arguments: object) -> tuple[dict[str, float], str]:
-    """Run Python with these arguments; returns `seconds` and `peak_mb`, and what it printed."""
+    """Run Python with these arguments; returns `seconds` and `peak_mb`, and what it printed.
+
+    On Linux the peak is never below this process's own, so keep torch out of here until it is taken.
+    """
     command = [sys.executable, *map(str, arguments)]
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         started = time.perf_counter()
