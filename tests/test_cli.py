@@ -1,12 +1,14 @@
 import io
 import json
 import shutil
+import weakref
 
 import pytest
 
 from intent_model import IntentPredictor
 from intent_model.cli import main, split_fields
 from intent_model.data.loading import load_corpus
+from intent_model.training import cross_validation
 from tests.models import TINY, home_commands, parcel_rows, read_json, train_tiny, write_jsonl
 
 
@@ -93,6 +95,21 @@ def test_cross_validation_scores_each_row_once(command, tmp_path):
     )
     report = read_json(tmp_path / "report/report.json")
     assert (report["metrics"]["examples"], len(report["folds"])) == (24, 3)
+
+
+def test_cross_validation_holds_one_model_at_a_time(command, tmp_path, monkeypatch):
+    fit, weights, held = cross_validation.fit, weakref.WeakValueDictionary(), []
+
+    def watched_fit(*arguments):
+        held.append(len(weights))
+        fitted = fit(*arguments)
+        weights[len(held)] = fitted.model.head.weight
+        return fitted
+
+    monkeypatch.setattr(cross_validation, "fit", watched_fit)
+    data = write_jsonl(tmp_path / "d.jsonl", parcel_rows())
+    command("cross-validate", "--data", data, "--folds", 3, "--model_name_or_path", TINY, "--max_steps", 2)
+    assert held == [0, 0, 0]
 
 
 def test_calibrate_refuses_the_training_rows_under_any_name(command, trained_model, tmp_path):

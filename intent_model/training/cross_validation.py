@@ -1,5 +1,6 @@
 """A prediction for every row, each from a model that never saw it."""
 
+import gc
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -44,6 +45,8 @@ def cross_validate(recipe: Recipe, folds: int) -> dict[str, Any]:
         examples += test
         predictions += answers
         with_slots |= bool(predictor.slot_kinds)
+        del predictor
+        gc.collect()  # reference cycles would keep each fold's weights
     title = f"{folds}-fold cross-validation on {Path(str(recipe.data)).name}"
     report = build_report(examples, predictions, multi_intent=corpus.multi_intent, with_slots=with_slots, title=title)
     return report | {"folds": accuracies}
