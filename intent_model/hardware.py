@@ -7,8 +7,22 @@ def has_native_bf16(device: torch.device) -> bool:
     """Elsewhere torch accepts bf16 and emulates it, several times slower than fp32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
+
+
+def mkl_ignores_avx512() -> bool:
+    """On AMD's CPUs, which alone have SSE4a, torch's fp32 products run at half the speed of oneDNN's."""
+    found = torch.cpu.get_capabilities()
+    return found.get("sse4a", False) and found.get("avx512_f", False) and torch.backends.mkldnn.is_available()
 
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def keep_freed_memory() -> None:
+    """Once glibc has freed a block this large, it keeps twice as much for reuse: see mallopt(3).
+
+    Until then it hands each batch's memory back to the system, and the next batch faults it in again.
+    """
+    torch.empty(31 * 2**20, dtype=torch.uint8)

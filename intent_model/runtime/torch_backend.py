@@ -1,21 +1,25 @@
 """Scores from the torch model."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from safetensors import SafetensorError
+from torch.overrides import TorchFunctionMode
 
 from intent_model.errors import InputError
-from intent_model.hardware import best_device, has_native_bf16
+from intent_model.hardware import best_device, has_native_bf16, keep_freed_memory, mkl_ignores_avx512
 from intent_model.model import IntentModel
 from intent_model.quiet import quiet_libraries
 from intent_model.runtime.batching import group_by_length, pack, pad
 
 # Packed rows cost a little more attention, which pays from this share of padding.
 _PADDING_WORTH_PACKING = 0.07
+# In tokens times the encoder's width squared. Below it, rerouting the products costs more than it saves.
+_WORK_WORTH_ONEDNN = 2**20
 
 
 def load_model(folder: Path) -> IntentModel:
@@ -32,6 +36,15 @@ def load_model(folder: Path) -> IntentModel:
     return model
 
 
+class OneDnnProducts(TorchFunctionMode):
+    """Sends linear layers to oneDNN's fp32 kernel, as `torch.compile` does, and leaves the model untouched."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is torch.nn.functional.linear and len(args) == 3:
+            return torch.ops.mkldnn._linear_pointwise(*args, "none", [], "")
+        return func(*args, **kwargs or {})
+
+
 class TorchBackend:
     """By default bf16 on a GPU that has it, and fp32 on a CPU, where the confidences then equal `pipeline`'s."""
 
@@ -39,10 +52,12 @@ class TorchBackend:
         self.model = model
         on_cpu = model.device.type == "cpu"
         self.bf16 = not on_cpu and has_native_bf16(model.device) if bf16 is None else bf16
+        self._prefers_onednn = on_cpu and not self.bf16 and mkl_ignores_avx512()
         self._packs = on_cpu and model.can_pack
         # A CPU is fastest while a batch stays in its cache; a GPU, with few and large launches.
         self.batch_tokens = 1280 if on_cpu else 65536
         self.batch_overhead = self.batch_tokens if self._packs or not on_cpu else 32
+        keep_freed_memory()
 
     @classmethod
     def load(cls, folder: Path, device: str | None) -> "TorchBackend":
@@ -62,7 +77,9 @@ class TorchBackend:
             arrays["packing"] = pack(mask.sum(1), mask.shape[1])
         device = self.model.device
         inputs = {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
-        with torch.inference_mode(), torch.autocast(device.type, torch.bfloat16, enabled=self.bf16):
+        work = mask.size * self.model.config.encoder_config.hidden_size**2
+        products = OneDnnProducts() if self._prefers_onednn and work >= _WORK_WORTH_ONEDNN else nullcontext()
+        with torch.inference_mode(), torch.autocast(device.type, torch.bfloat16, enabled=self.bf16), products:
             return self.model(**inputs, output_vectors=output_vectors)
 
     def outputs(self, token_ids: Sequence[Any]) -> Iterator[tuple[list[int], Any]]:

@@ -77,5 +77,5 @@ def test_only_large_data_grows_the_batch():
 
 @pytest.mark.parametrize("native", [False, True])
 def test_a_cpu_uses_bf16_only_when_it_has_the_instructions(monkeypatch, tmp_path, native):
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": native})
     assert build_arguments({"use_cpu": True, "output_dir": str(tmp_path)}).bf16 is native
