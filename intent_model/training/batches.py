@@ -14,11 +14,13 @@ from intent_model.training.encoding import EncodedRows
 
 
 class Batches:
-    """With `static`, batches come in a few shapes only, as CUDA graphs need."""
+    """With `static`, batches come in a few shapes only, as CUDA graphs need. With `rounded`, the packed rows do."""
 
-    def __init__(self, rows: EncodedRows, order: np.ndarray, model: IntentModel, *, packed: bool, static: bool) -> None:
+    def __init__(
+        self, rows: EncodedRows, order: np.ndarray, model: IntentModel, *, packed: bool, static: bool, rounded: bool
+    ) -> None:
         self.rows, self.order, self.model = rows, order, model
-        self.packed = packed
+        self.packed, self.rounded = packed, rounded or static
         self.lengths = rows.lengths
         self.static_length = 8 * math.ceil(self.lengths.max() / 8) if static else None
         if self.static_length:
@@ -35,7 +37,7 @@ class Batches:
             batch["loss_divisors"] = divisors
             if self.packed:
                 length = batch["input_ids"].shape[1]
-                batch["packing"] = torch.from_numpy(pack(self.lengths[part], length, static=bool(self.static_length)))
+                batch["packing"] = torch.from_numpy(pack(self.lengths[part], length, static=self.rounded))
             batches.append(batch)
         return batches
 

@@ -62,7 +62,7 @@ def fit(job: Job, args: TrainingArguments, first_weights: Mapping[str, torch.Ten
     measurement = _Measurement(job, SharedPredictor(model.config.to_dict(), tokenizer, backend), spare_scope_scores)
     measurement.state = measured
     packed = job.recipe.fast_path and model.can_pack
-    with shortcuts(model, job.rows.token_ids, bf16=args.bf16) if packed else nullcontext():
+    with shortcuts(model, job.rows, bf16=args.bf16) if packed else nullcontext():
         trainer = IntentTrainer(model, args, job, measurement.validate, packed=packed)
         trainer.add_callback(measurement)
         output = trainer.train(resume_from_checkpoint=checkpoint)

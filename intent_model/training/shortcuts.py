@@ -2,36 +2,35 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import AttentionInterface, AttentionMaskInterface
-from transformers.integrations.sdpa_attention import sdpa_attention_forward
-from transformers.masking_utils import sdpa_mask
 
 from intent_model.model import IntentModel
+from intent_model.training.encoding import EncodedRows
 
-_FP32_ATTENTION = "intent_fp32"
+# On a CPU in bf16, the fused attention kernel is slower than plain products until texts are longer than this.
+_LONGEST_FOR_EAGER_ATTENTION = 128
+_MASK_STARTS = 2**20
 
 
 @contextmanager
-def shortcuts(model: IntentModel, token_ids: np.ndarray, *, bf16: bool) -> Iterator[None]:
+def shortcuts(model: IntentModel, rows: EncodedRows, *, bf16: bool) -> Iterator[None]:
     backbone, on_cpu = model.backbone, model.device.type == "cpu"
     table = backbone.get_input_embeddings()
     swaps: dict[str, tuple[nn.Module, nn.Module]] = {}
     for name, module in backbone.named_modules():
         if module is table and type(table) is nn.Embedding and table.weight.requires_grad:
-            swaps[name] = module, SeenRows(table, token_ids)
+            swaps[name] = module, SeenRows(table, rows.token_ids)
         elif on_cpu and isinstance(module, nn.Dropout) and 0 < module.p < 1:
             swaps[name] = module, QuickDropout(module.p).train(module.training)
     attention = backbone.config._attn_implementation
-    if on_cpu and bf16 and attention == "sdpa":
-        AttentionInterface.register(_FP32_ATTENTION, _fp32_attention)
-        AttentionMaskInterface.register(_FP32_ATTENTION, sdpa_mask)
-        backbone.config._attn_implementation = _FP32_ATTENTION
+    if on_cpu and bf16 and np.median(rows.lengths) <= _LONGEST_FOR_EAGER_ATTENTION:
+        backbone.config._attn_implementation = "eager"
     for name, (_, stand_in) in swaps.items():
         backbone.set_submodule(name, stand_in)
     yield
@@ -81,17 +80,17 @@ class SeenRows(nn.Module):
 
 
 class QuickDropout(nn.Dropout):
-    """Four mask values from each random number. On a CPU, torch draws one for each, on one core."""
+    """Each mask is a random stretch of one long mask. On a CPU, torch draws a number for each value, on one core."""
 
     def forward(self, input: Tensor) -> Tensor:
         if not self.training:
             return input
-        draws = torch.empty(input.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
-        kept = draws[: input.numel()].view(input.shape) >= round(self.p * 2**16) - 2**15
-        return input * kept.to(input.dtype).div_(1 - self.p)
+        mask = _long_mask(self.p, input.dtype, 1 << (input.numel() + _MASK_STARTS).bit_length())
+        return input * mask.narrow(0, int(torch.randint(_MASK_STARTS, ())), input.numel()).view(input.shape)
 
 
-def _fp32_attention(module: nn.Module, query: Any, key: Any, value: Any, *mask: Any, **options: Any) -> Any:
-    """On a CPU, attention's backward pass is far slower in bf16."""
-    with torch.autocast("cpu", enabled=False):
-        return sdpa_attention_forward(module, query.float(), key.float(), value.float(), *mask, **options)
+@lru_cache(maxsize=8)
+def _long_mask(rate: float, dtype: torch.dtype, length: int) -> Tensor:
+    """From a generator of its own, so a resumed run finds the same mask."""
+    kept = torch.rand(length, generator=torch.Generator().manual_seed(0)) >= rate
+    return kept.to(dtype) / (1 - rate)

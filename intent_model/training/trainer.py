@@ -53,7 +53,8 @@ class IntentTrainer(Trainer):
             raise InputError(f"Trainer cannot start with this recipe: {error}") from error
         self.job, self.validate = job, validate
         graphed = packed and job.recipe.cuda_graphs and _suits_graphs(args)
-        self.batches = Batches(job.rows, job.order, model, packed=packed, static=graphed)
+        rounded = args.bf16 and args.device.type == "cpu"  # oneDNN compiles a kernel for each new shape
+        self.batches = Batches(job.rows, job.order, model, packed=packed, static=graphed, rounded=rounded)
         self.graphed_step = GraphedStep(model, args.max_grad_norm) if graphed else None
         self.remove_callback(PrinterCallback)
         if self.pop_callback(ProgressCallback):

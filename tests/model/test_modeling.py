@@ -1,4 +1,5 @@
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,7 +7,9 @@ import torch
 from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
 from intent_model import IntentModel
+from intent_model.runtime import torch_backend
 from intent_model.runtime.batching import pack, pad
+from intent_model.training.shortcuts import shortcuts
 from tests.models import TINY
 
 SIZES = {"vocab_size": 99, "hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 48}
@@ -60,6 +63,33 @@ def test_the_fast_path_gives_the_plain_paths_logits_and_gradients(encoder, head,
     torch.testing.assert_close(fast.logits, plain.logits, atol=1e-4, rtol=0)
     gradients = [torch.autograd.grad(output.loss, list(model.parameters())) for output in (fast, plain)]
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize(("length", "eager"), [(12, True), (300, False)])
+def test_the_shortcuts_for_bf16_keep_the_logits_and_are_undone(encoder, length, eager):
+    model = IntentModel.from_encoder(encoder, num_labels=3, slots=[["city", None]]).eval()
+    attention, expected = model.backbone.config._attn_implementation, model(**batch()).logits
+    packing = torch.from_numpy(pack(np.array(LENGTHS), max(LENGTHS), static=True)) if model.can_pack else None
+    with shortcuts(model, SimpleNamespace(token_ids=np.arange(50), lengths=[length]), bf16=True):
+        assert model.backbone.config._attn_implementation == ("eager" if eager else attention)
+        for layout in packing, None:
+            torch.testing.assert_close(model(**batch(), packing=layout).logits, expected, atol=1e-4, rtol=0)
+    assert model.backbone.config._attn_implementation == attention
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this build of torch has no oneDNN")
+@pytest.mark.parametrize("head", ["cosine", "classic"])
+def test_onednn_gives_the_plain_scores(encoder, head, monkeypatch):
+    model = IntentModel.from_encoder(encoder, num_labels=3, head=head, slots=[["city", None]]).eval()
+    texts = batch()["input_ids"].numpy(), batch()["attention_mask"].numpy()
+    monkeypatch.setattr(torch_backend, "_WORK_WORTH_ONEDNN", 0)
+    calls, kernel, scores = [], torch.ops.mkldnn._linear_pointwise, {}
+    monkeypatch.setattr(torch.ops.mkldnn, "_linear_pointwise", lambda *args: calls.append(1) or kernel(*args))
+    for rerouted in False, True:
+        monkeypatch.setattr(torch_backend, "mkl_ignores_avx512", lambda rerouted=rerouted: rerouted)
+        (scores[rerouted],) = torch_backend.TorchBackend(model)([texts])
+        assert bool(calls) == rerouted
+    torch.testing.assert_close(scores[True], scores[False], atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("head", ["cosine", "classic"])
