@@ -43,9 +43,9 @@ def pack(lengths: np.ndarray, padded_length: int, *, static: bool = False) -> np
     total = int(lengths.sum())
     if static:
         width = max(PACKED_WIDTH, padded_length)
-        row_count = _round_up(math.ceil(total / width))
+        row_count = round_up(math.ceil(total / width))
         while (placed := _deal(lengths.tolist(), row_count))[2] > width:
-            row_count = _round_up(row_count + 1)
+            row_count = round_up(row_count + 1)
     else:
         near = max(total // max(PACKED_WIDTH, int(lengths.max())), 1)
         deals = {count: _deal(lengths.tolist(), count) for count in range(max(near - 2, 1), near + 5)}
@@ -69,7 +69,7 @@ def _deal(lengths: Sequence[int], row_count: int) -> tuple[list[int], list[int],
     return rows, columns, max(fills)[0]
 
 
-def _round_up(count: int) -> int:
+def round_up(count: int) -> int:
     """To four binary digits, which wastes at most an eighth."""
     step = 1 << max(count.bit_length() - 4, 0)
     return step * math.ceil(count / step)

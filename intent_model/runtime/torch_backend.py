@@ -14,7 +14,7 @@ from intent_model.errors import InputError
 from intent_model.hardware import best_device, has_native_bf16, keep_freed_memory, mkl_ignores_avx512
 from intent_model.model import IntentModel
 from intent_model.quiet import quiet_libraries
-from intent_model.runtime.batching import group_by_length, pack, pad
+from intent_model.runtime.batching import group_by_length, pack, pad, round_up
 
 # Packed rows cost a little more attention, which pays from this share of padding.
 _PADDING_WORTH_PACKING = 0.07
@@ -40,9 +40,16 @@ class OneDnnProducts(TorchFunctionMode):
     """Sends linear layers to oneDNN's fp32 kernel, as `torch.compile` does, and leaves the model untouched."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func is torch.nn.functional.linear and len(args) == 3:
-            return torch.ops.mkldnn._linear_pointwise(*args, "none", [], "")
-        return func(*args, **kwargs or {})
+        if func is not torch.nn.functional.linear or len(args) != 3:
+            return func(*args, **kwargs or {})
+        states, weight, bias = args
+        rows = states.flatten(0, -2)
+        count = len(rows)
+        # oneDNN keeps a kernel for each shape, which over every count of tokens would come to half a gigabyte.
+        if spare := round_up(count) - count:
+            rows = torch.cat([rows, rows.new_zeros(spare, rows.shape[1])])
+        products = torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
+        return products[:count].view(*states.shape[:-1], len(weight))
 
 
 class TorchBackend:

@@ -92,6 +92,18 @@ def test_onednn_gives_the_plain_scores(encoder, head, monkeypatch):
     torch.testing.assert_close(scores[True], scores[False], atol=1e-4, rtol=0)
 
 
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this build of torch has no oneDNN")
+def test_onednn_meets_few_shapes_and_so_keeps_few_kernels(monkeypatch):
+    shapes, kernel, layer = set(), torch.ops.mkldnn._linear_pointwise, torch.nn.Linear(8, 4)
+    monkeypatch.setattr(torch.ops.mkldnn, "_linear_pointwise", lambda *args: shapes.add(args[0].shape) or kernel(*args))
+    for tokens in range(1, 641):
+        states = torch.randn(2, tokens, 8)
+        with torch.inference_mode(), torch_backend.OneDnnProducts():
+            rerouted = layer(states)
+        torch.testing.assert_close(rerouted, layer(states))
+    assert 0 < len(shapes) < 64
+
+
 @pytest.mark.parametrize("head", ["cosine", "classic"])
 def test_every_weight_and_score_survives_saving(encoder, head, tmp_path):
     model = IntentModel.from_encoder(encoder, num_labels=3, head=head, class_weights=[1, 2, 3], temperature=0.5).eval()
