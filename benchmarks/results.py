@@ -29,7 +29,7 @@ def save_rows(bench: Bench, suite: str, rows: Iterable[dict[str, Any]]) -> None:
 def plot(bench: Bench) -> Rows:
     """Accuracy against training time, from the suites that have run in this --work_dir."""
     from matplotlib.figure import Figure
-    from matplotlib.ticker import NullFormatter
+    from matplotlib.ticker import LogLocator, NullFormatter
 
     if not (points := plotted_points(bench)):
         raise SystemExit(f"Nothing to plot in {bench.work_dir}. Run a suite such as atis first.")
@@ -43,7 +43,9 @@ def plot(bench: Bench) -> Rows:
                 seconds, accuracies = zip(*sorted(found), strict=True)
                 (lines[system],) = panel.plot(seconds, accuracies, f"{_MARKERS[place]}-C{place}", markersize=8)
         panel.set(title=title, xscale="log", xlabel="seconds, whole command", ylabel="test accuracy, %")
-        panel.xaxis.set(major_formatter="{x:,.0f}", minor_formatter=NullFormatter())
+        panel.xaxis.set(
+            major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:,.0f}", minor_formatter=NullFormatter()
+        )
         panel.margins(0.15)
         panel.grid(alpha=0.3)
     shown = [system for system in systems if system in lines]
