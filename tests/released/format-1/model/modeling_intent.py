@@ -1,0 +1,246 @@
+"""One model class for every encoder: intents, a scope score and, where it has them, slots, in one pass."""
+
+import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from huggingface_hub import HfApi
+from torch import Tensor, nn
+from transformers import MODEL_MAPPING, AutoConfig, AutoModel, PreTrainedModel
+from transformers.utils import ModelOutput
+
+from .configuration_intent import IntentConfig
+from .heads import build_head, sentence_vectors
+from .losses import NO_TAG, imitation_loss, intent_loss, intent_weight, scope_loss, slot_loss
+from .packing import FIRST_POSITION, encode_packed
+
+_TOKENIZER_FILES = ["tokenizer.json", "tokenizer_config.json"]
+
+
+@dataclass
+class IntentOutput(ModelOutput):
+    loss: Tensor | None = None
+    logits: Tensor | None = None
+    hidden_states: tuple[Tensor, ...] | None = None
+    attentions: tuple[Tensor, ...] | None = None
+    scope_score: Tensor | None = None
+    slot_logits: Tensor | None = None
+    vectors: Tensor | None = None
+
+
+class IntentModel(PreTrainedModel):
+    config_class = IntentConfig
+    base_model_prefix = "backbone"
+    supports_gradient_checkpointing = True
+    accepts_loss_kwargs = False
+    _supports_sdpa = True
+
+    def __init__(self, config: IntentConfig, backbone: PreTrainedModel | None = None) -> None:
+        if config.encoder_config is None:
+            raise ValueError("This is not an intent model. To start one from an encoder, use IntentModel.from_encoder.")
+        encoder_attention = backbone.config._attn_implementation if backbone else None
+        super().__init__(config)
+        if backbone is None:
+            backbone = AutoModel.from_config(
+                config.encoder_config,
+                # None lets the encoder take the best kind that it supports.
+                attn_implementation="eager" if config._attn_implementation == "eager" else None,
+                trust_remote_code=False,
+                **_pooler_option(config),
+            )
+        else:
+            backbone.config._attn_implementation = encoder_attention
+        config.encoder_config = backbone.config
+        self.backbone = backbone
+        width = config.encoder_config.hidden_size
+        self.head = build_head(config, width)
+        self.slot_head = nn.Linear(width, 2 * len(config.slots) + 1) if config.slots else None
+        self._constants: dict[tuple[str, torch.device], tuple[list, Tensor]] = {}
+        self.post_init()
+
+    @classmethod
+    def from_encoder(
+        cls, name_or_path: str, encoder_settings: dict[str, Any] | None = None, **settings: Any
+    ) -> "IntentModel":
+        """New heads on a pretrained encoder, or on that of another intent model.
+
+        `settings` are `IntentConfig` fields; `encoder_settings` replace those of the encoder's that it has.
+        """
+        found = AutoConfig.from_pretrained(name_or_path, trust_remote_code=False)
+        encoder_config = getattr(found, "encoder_config", found)
+        for name, value in (encoder_settings or {}).items():
+            if hasattr(encoder_config, name):
+                setattr(encoder_config, name, value)
+        limit = token_limit(encoder_config)
+        settings["max_tokens"] = min(settings.get("max_tokens", limit), limit)
+        config = IntentConfig(encoder_config=encoder_config, **settings)
+        if found is not encoder_config:
+            model, earlier = cls(config), cls.from_pretrained(name_or_path, attn_implementation="sdpa")
+            model.backbone.load_state_dict(earlier.backbone.state_dict(), strict=False)
+            return model.float()
+        backbone = AutoModel.from_pretrained(
+            name_or_path, config=encoder_config, dtype=torch.float32, trust_remote_code=False, **_pooler_option(config)
+        )
+        return cls(config, backbone)
+
+    def push_to_hub(self, repo_id: str, *, private: bool | None = True, token: Any = None, **options: Any) -> Any:
+        """Private unless told otherwise, and with the tokenizer of the folder that the model was loaded from."""
+        api = HfApi(token=token)
+        repo_id = api.create_repo(repo_id, private=private is not False, exist_ok=True).repo_id
+        if private is not False and not api.model_info(repo_id).private:
+            raise ValueError(f"{repo_id} is public. If anyone may download the model, pass private=False.")
+        if self.name_or_path and Path(self.name_or_path, "tokenizer.json").is_file():
+            place = {name: options[name] for name in ("revision", "create_pr") if name in options}
+            api.upload_folder(repo_id=repo_id, folder_path=self.name_or_path, allow_patterns=_TOKENIZER_FILES, **place)
+        return super().push_to_hub(repo_id, private=private, token=token, **options)
+
+    @property
+    def can_pack(self) -> bool:
+        return self.config.encoder_config.model_type in FIRST_POSITION
+
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        labels: Tensor | None = None,
+        slot_tags: Tensor | None = None,
+        out_of_scope: Tensor | None = None,
+        packing: Tensor | None = None,
+        loss_divisors: Tensor | None = None,
+        output_hidden_states: bool | None = None,
+        output_attentions: bool | None = None,
+        return_dict: bool | None = None,
+        output_vectors: bool = False,
+        teacher_vectors: Tensor | None = None,
+    ) -> IntentOutput | tuple:
+        """As a tuple: the loss (given labels), the logits and, on request, hidden states and attentions.
+
+        `packing` selects the fast path (see `encode_packed`). When these rows are part of a larger batch,
+        `loss_divisors` gives that batch's, from the method of the same name. `output_vectors` adds each text's unit
+        vector, which `teacher_vectors` pulls towards a teacher's.
+        """
+        if attention_mask is None:
+            attention_mask = torch.ones_like(input_ids)
+        if input_ids.shape[1] > self.config.max_tokens:  # `pipeline` does not truncate
+            input_ids, attention_mask, token_type_ids = self._cut(input_ids, attention_mask, token_type_ids)
+        with_states = self.config.output_hidden_states if output_hidden_states is None else output_hidden_states
+        with_attentions = self.config.output_attentions if output_attentions is None else output_attentions
+        with_vectors = output_vectors or teacher_vectors is not None
+
+        hidden_states = attentions = None
+        if packing is not None and not (with_states or with_attentions):
+            hidden = encode_packed(self.backbone, input_ids, token_type_ids, packing)
+            pooled = self._pool(hidden)
+        else:
+            inputs = {} if token_type_ids is None else {"token_type_ids": token_type_ids}
+            with self._visible_attention(with_attentions):
+                encoded = self.backbone(
+                    input_ids=input_ids,
+                    attention_mask=attention_mask,
+                    output_hidden_states=with_states,
+                    output_attentions=with_attentions,
+                    return_dict=True,
+                    **inputs,
+                )
+            hidden, hidden_states, attentions = encoded.last_hidden_state, encoded.hidden_states, encoded.attentions
+            pooled = encoded.get("pooler_output", hidden[:, 0])
+
+        # Cosines differ in the third digit, which half precision would lose.
+        with torch.autocast(hidden.device.type, enabled=False):
+            hidden, pooled = hidden.to(self.head.weight.dtype), pooled.to(self.head.weight.dtype)
+            logits, scope_score = self.head.score(hidden, attention_mask, pooled)
+            vectors = sentence_vectors(hidden, attention_mask) if with_vectors else None
+        slot_logits = None if self.slot_head is None else self.slot_head(hidden).float()
+
+        loss = None
+        if labels is not None:
+            divisors = self.loss_divisors(labels, slot_tags) if loss_divisors is None else loss_divisors
+            loss = self._loss(logits, scope_score, slot_logits, labels, slot_tags, out_of_scope, divisors)
+            if vectors is not None and teacher_vectors is not None:
+                loss = loss + imitation_loss(vectors, teacher_vectors) / divisors[2]
+        if not self.training:
+            logits = logits / self.config.temperature + self.config.logit_shift
+        if not (self.config.return_dict if return_dict is None else return_dict):
+            return tuple(part for part in (loss, logits, hidden_states, attentions) if part is not None)
+        return IntentOutput(loss, logits, hidden_states, attentions, scope_score, slot_logits, vectors)
+
+    def loss_divisors(self, labels: Tensor, slot_tags: Tensor | None = None) -> Tensor:
+        """What the summed intent loss, slot loss and other losses of this batch are divided by."""
+        if self.config.loss_reduction == "sum":
+            return torch.ones(3, device=labels.device)
+        weight = intent_weight(labels, self.config, self._constant("class_weights", labels.device))
+        tagged = torch.ones_like(weight) if slot_tags is None else (slot_tags != NO_TAG).sum().float()
+        divisors = torch.stack([weight, tagged, torch.full_like(weight, len(labels))])
+        return torch.where(divisors > 0, divisors, 1.0)
+
+    def _loss(
+        self,
+        logits: Tensor,
+        scope_score: Tensor,
+        slot_logits: Tensor | None,
+        labels: Tensor,
+        slot_tags: Tensor | None,
+        out_of_scope: Tensor | None,
+        divisors: Tensor,
+    ) -> Tensor:
+        if (offsets := self._constant("logit_offsets", logits.device)) is not None:
+            logits = logits + offsets
+        weights = self._constant("class_weights", logits.device)
+        loss = intent_loss(logits.float(), labels, self.config, weights) / divisors[0]
+        if slot_logits is not None and slot_tags is not None:
+            loss = loss + self.config.slot_loss_weight * slot_loss(slot_logits, slot_tags) / divisors[1]
+        if out_of_scope is not None:
+            loss = loss + scope_loss(scope_score, out_of_scope) / divisors[2]
+        return loss
+
+    def _constant(self, name: str, device: torch.device) -> Tensor | None:
+        """A list of the config as a tensor, kept because copying it to a GPU would stall every step."""
+        values = getattr(self.config, name)
+        if values is None:
+            return None
+        if (name, device) not in self._constants or self._constants[name, device][0] != values:
+            with torch.inference_mode(False):
+                self._constants[name, device] = list(values), torch.tensor(values, dtype=torch.float32, device=device)
+        return self._constants[name, device][1]
+
+    def _pool(self, hidden: Tensor) -> Tensor:
+        pooler = getattr(self.backbone, "pooler", None)
+        if isinstance(pooler, nn.Linear):  # ALBERT's
+            return self.backbone.pooler_activation(pooler(hidden[:, 0]))
+        return hidden[:, 0] if pooler is None else pooler(hidden)
+
+    def _cut(self, input_ids: Tensor, mask: Tensor, types: Tensor | None) -> tuple[Tensor, Tensor, Tensor | None]:
+        """Truncate as the tokenizer would: a long row keeps its closing token."""
+        limit = self.config.max_tokens
+        closing = input_ids.gather(1, mask.sum(1, keepdim=True).long().clamp(min=limit) - 1)
+        input_ids = torch.cat([input_ids[:, : limit - 1], closing], dim=1)
+        return input_ids, mask[:, :limit], None if types is None else types[:, :limit]
+
+    @contextmanager
+    def _visible_attention(self, wanted: bool) -> Iterator[None]:
+        """Fused attention never forms the weights, so asking for them switches to the eager kind."""
+        config = self.backbone.config
+        usual = config._attn_implementation
+        if wanted:
+            config._attn_implementation = "eager"
+        try:
+            yield
+        finally:
+            if wanted:
+                config._attn_implementation = usual
+
+
+def token_limit(encoder_config: Any) -> int:
+    return getattr(encoder_config, "max_position_embeddings", 512) - FIRST_POSITION.get(encoder_config.model_type, 0)
+
+
+def _pooler_option(config: IntentConfig) -> dict[str, bool]:
+    """Leave out a pooler that the head never reads: it would crash DistributedDataParallel."""
+    encoder_class = MODEL_MAPPING[type(config.encoder_config)]
+    optional = "add_pooling_layer" in inspect.signature(encoder_class.__init__).parameters
+    return {"add_pooling_layer": config.head == "classic"} if optional else {}
