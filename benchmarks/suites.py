@@ -7,7 +7,7 @@ import platform
 import re
 from pathlib import Path
 
-from benchmarks import equal_accuracy, gpu, growth, quality, results, training_speed
+from benchmarks import equal_accuracy, gpu, growth, quality, real_traffic, results, training_speed
 from benchmarks.whole_commands import Rows, measure
 from benchmarks.workloads import Bench
 
@@ -41,6 +41,8 @@ SUITES = {
         *(training_speed.throughput, growth.scale, growth.commands, growth.million_rows),
         *(quality.full_data, quality.few_shot, quality.slots, quality.records, quality.few_shot_records),
         *(quality.several_intents, quality.wrong_labels, inference, serving),
+        *(real_traffic.live_bot, real_traffic.unknown_intents, real_traffic.verdicts, real_traffic.few_shot_verdicts),
+        *(real_traffic.fresh_wording, real_traffic.careless_typing, real_traffic.probes),
         *(gpu.gpu_throughput, gpu.gpu_whole_run, gpu.gpu_prediction),
         results.plot,
     )
@@ -48,7 +50,7 @@ SUITES = {
 
 
 def main() -> None:
-    listing = "\n".join(f"  {name:17}{suite.__doc__}" for name, suite in SUITES.items())
+    listing = "\n".join(f"  {name:19}{suite.__doc__}" for name, suite in SUITES.items())
     parser = argparse.ArgumentParser(epilog=f"suites:\n{listing}", formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help="default: atis throughput")
     parser.add_argument("--data_dir", type=Path, help="a folder with a folder for each data set (default: download)")

@@ -28,9 +28,18 @@ _FIGURES = {
     "slot_f1": "slot F1",
     "sentence_accuracy": "whole sentence",
     "calibration_error": "calibration error",
+    "precision_when_acting": "right when acting",
+    "right_kept": "right answers, kept",
+    "wrong_stopped": "wrong ones, stopped",
     "in_scope_kept": "in scope, kept",
     "out_of_scope_caught": "out of scope, caught",
+    "unrelated_caught": "unrelated, caught",
     "examples": "rows",
+}
+_NOTES = {
+    "eval_examples": "The validation figures are for rows like the training file's. Real traffic will fall below them.",
+    "eval_unrelated_caught": '"Unrelated" is built-in remarks. Strangers from your own domain are harder to catch.',
+    "test_examples": "The test figures hold for real traffic only if the test rows came from it.",
 }
 
 
@@ -45,7 +54,8 @@ def figure_table(results: Mapping[str, float]) -> str:
             style = "," if key == "examples" else ".2%"
             lines.append([title, *("" if value is None else format(value, style) for value in values)])
     rows = ("| " + " | ".join([line[0].ljust(20), *(cell.rjust(10) for cell in line[1:])]) + " |" for line in lines)
-    return "\n".join(rows) if splits else ""
+    notes = [note for key, note in _NOTES.items() if key in results]
+    return "\n".join([*rows, "", *notes]) if splits else ""
 
 
 def write_card(folder: Path) -> None:

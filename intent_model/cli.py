@@ -135,6 +135,16 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
     serve.add_argument("--allow_unauthenticated", action="store_true", help="serve beyond loopback with no token")
     serve.add_argument("--log_texts", action="store_true")
 
+    for command in predict, evaluate, serve:
+        command.add_argument(
+            "--min_confidence",
+            type=_intent_minimum,
+            action="append",
+            default=[],
+            metavar="INTENT=0.95",
+            help="below this confidence, that intent is unsure; may be repeated",
+        )
+
     push = add("push", "upload a model to the Hugging Face Hub, privately")
     push.add_argument("repo_id", metavar="REPO_ID")
     push.add_argument("--public", action="store_true")
@@ -152,6 +162,13 @@ def _add_data(command: argparse.ArgumentParser, split_order: str) -> None:
 def _add_reading(command: argparse.ArgumentParser) -> None:
     for name in "text_column", "label_column", "intent_separator", "out_of_scope_label":
         command.add_argument(f"--{name}")
+
+
+def _intent_minimum(word: str) -> tuple[str, float]:
+    intent, _, minimum = word.rpartition("=")
+    if not intent:
+        raise argparse.ArgumentTypeError(f"{word} names no intent; write it as transfer_money=0.95")
+    return intent, _fraction(minimum)
 
 
 def _fraction(word: str) -> float:

@@ -1,7 +1,9 @@
 """The plain values that pass between the parts."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
+
+Reason = Literal["unreadable", "unrelated", "unsure"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +55,8 @@ class Corpus:
     synonyms: dict[str, str] = field(default_factory=dict)
     # The labels of `intent_label.txt`, in its order, where the data has one.
     declared_intents: list[str] = field(default_factory=list)
+    # The language codes that the files declare.
+    languages: set[str] = field(default_factory=set)
     # What the files held that is not used, in sentences for the user.
     notes: list[str] = field(default_factory=list)
 
@@ -65,7 +69,7 @@ class RankedIntent:
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
-    """`intent` is always the best guess; `out_of_scope` says not to act on it."""
+    """`intent` is always the best guess; `out_of_scope` says not to act on it, and `reason` says why."""
 
     text: str
     intent: str
@@ -76,6 +80,9 @@ class Prediction:
     scope_score: float
     slots: list[Slot] = field(default_factory=list)
     truncated: bool = False
+    reason: Reason | None = None
+    # For an unsure answer, the two or three intents worth asking about.
+    alternatives: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         return {

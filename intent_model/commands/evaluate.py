@@ -22,7 +22,7 @@ def run(options: Namespace) -> None:
         predictions = predictor.stream((example.text for example in examples), top_k=1)
         return list(tqdm(predictions, total=len(examples), unit=" texts", delay=5, smoothing=0))
 
-    predictor = IntentPredictor.from_pretrained(model)
+    predictor = IntentPredictor.from_pretrained(model, min_confidence=dict(options.min_confidence))
     predictions = predict(predictor)
     report = build_report(
         examples,

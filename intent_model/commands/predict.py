@@ -16,7 +16,7 @@ def run(options: Namespace) -> None:
         raise InputError("Give texts or --input, not both.")
     if options.output and options.input and Path(options.output).resolve() == Path(options.input).resolve():
         raise InputError(f"--output would overwrite the input, {options.input}.")
-    predictor = IntentPredictor.from_pretrained(options.model)
+    predictor = IntentPredictor.from_pretrained(options.model, min_confidence=dict(options.min_confidence))
     predictions = predictor(options.texts, options.top_k) if options.texts else _streamed(predictor, options)
     with _opened(options.output) as output:
         interactive = output.isatty()

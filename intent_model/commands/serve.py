@@ -9,7 +9,7 @@ def run(options: Namespace) -> None:
     # On a CPU, torch compiles a kernel for each shape of batch and keeps 1,024 of them, so memory would keep growing.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16")
     serve(
-        lambda: IntentPredictor.from_pretrained(options.model),
+        lambda: IntentPredictor.from_pretrained(options.model, min_confidence=dict(options.min_confidence)),
         host=options.host,
         port=options.port,
         token=options.token or os.environ.get("INTENT_MODEL_TOKEN") or None,

@@ -7,10 +7,10 @@ from itertools import chain
 
 from intent_model.data.check_report import HEADINGS, CheckReport, Finding
 from intent_model.data.label_checks import joining_symbol, similar_labels
-from intent_model.data.language import needs_multilingual
 from intent_model.data.splitting import duplicate_key
 from intent_model.errors import InputError
 from intent_model.schema import Corpus, Example
+from intent_model.text.language import needs_multilingual
 
 ENOUGH_ROWS = 3
 LISTED_OF_A_KIND = 1000
@@ -33,7 +33,7 @@ def check_corpus(corpus: Corpus, *, max_length: int = 128) -> CheckReport:
         out_of_scope=sum(example.out_of_scope for example in corpus.train),
         slots=dict(Counter(slot.name for example in corpus.train for slot in example.slots).most_common()),
         multi_intent=corpus.multi_intent,
-        multilingual=needs_multilingual([example.text for example in corpus.train]),
+        multilingual=needs_multilingual([example.text for example in corpus.train], corpus.languages),
         findings=findings,
         finding_counts={kind: counts[kind] for kind in HEADINGS if counts[kind]},
         notes=corpus.notes,

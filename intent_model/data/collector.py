@@ -1,5 +1,6 @@
 """The one place where a row of any format becomes an `Example`."""
 
+import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -17,6 +18,7 @@ SPLIT_NAMES = {
     **dict.fromkeys(("test", "testing"), "test"),
 }
 PLACES_IN_A_NOTE = 5
+_LANGUAGE_CODE = re.compile(r"[A-Za-z]{2,3}(?:[-_][A-Za-z0-9]{2,8})*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +85,11 @@ class Collector:
         if count < PLACES_IN_A_NOTE:
             places.append(str(place))
         self._notes[remark] = count + 1, places
+
+    def declare_language(self, code: object) -> None:
+        """Whatever is no language code, such as Rasa's null, declares nothing."""
+        if isinstance(code, str) and _LANGUAGE_CODE.fullmatch(code):
+            self.corpus.languages.add(code)
 
     def finish(self) -> Corpus:
         for remark, (count, places) in self._notes.items():

@@ -5,6 +5,7 @@ import random
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import attrgetter
 
 from intent_model.schema import Example
 
@@ -37,6 +38,12 @@ def rows_digest(examples: Sequence[Example]) -> str:
     """Equal for the same in-scope texts in any order or file. It is one hash of them all, so it gives none away."""
     texts = sorted({example.text for example in examples if not example.out_of_scope})
     return hashlib.sha256("\0".join(texts).encode(errors="surrogatepass")).hexdigest()
+
+
+def in_fixed_order(examples: Sequence[Example]) -> list[Example]:
+    """The same rows give the same list, however a file orders them."""
+    by_labels = sorted(examples, key=lambda row: (row.intents, row.out_of_scope, repr(row.slots) if row.slots else ""))
+    return sorted(by_labels, key=attrgetter("text"))
 
 
 def assign_folds(examples: Sequence[Example], folds: int, seed: int) -> list[int]:

@@ -66,6 +66,12 @@ def has_right_slots(example: Example, prediction: Prediction) -> bool:
     return _spans(example.slots) == _spans(prediction.slots)
 
 
+def right_to_act_on(examples: Sequence[Example], predictions: Sequence[Prediction], multi_intent: bool) -> np.ndarray:
+    """For each row, whether acting on the best guess would be right. For an out-of-scope row it never is."""
+    pairs = zip(examples, predictions, strict=True)
+    return np.array([not pair[0].out_of_scope and has_right_intents(*pair, multi_intent) for pair in pairs], bool)
+
+
 def intent_sets(pairs: Sequence[Pair], multi_intent: bool) -> tuple[IntentSets, IntentSets]:
     """The intents that each row has, and those that it was given."""
     return (
@@ -126,7 +132,7 @@ def headline_metrics(
         metrics |= _intent_metrics(pairs, scorer(*intent_sets(pairs, multi_intent)), multi_intent)
         if with_slots and any(example.slots for example, _ in pairs):
             metrics |= _slot_metrics(pairs, multi_intent)
-    metrics |= _scope_metrics(examples, predictions)
+    metrics |= _scope_metrics(examples, predictions) | _verdict_metrics(examples, predictions, multi_intent)
     return {name: float(value) for name, value in metrics.items() if not math.isnan(value)} | {
         "examples": len(examples)
     }
@@ -168,6 +174,20 @@ def _scope_metrics(examples: Sequence[Example], predictions: Sequence[Prediction
         metrics["scope_auroc"] = roc_auc_score(in_scope, scores)
         metrics["caught_at_95_kept"] = 1 - missed[np.argmax(kept >= 0.95)]
     return metrics
+
+
+def _verdict_metrics(
+    examples: Sequence[Example], predictions: Sequence[Prediction], multi_intent: bool
+) -> dict[str, float]:
+    right = right_to_act_on(examples, predictions, multi_intent)
+    acted = np.array([not prediction.out_of_scope for prediction in predictions], bool)
+    in_scope = np.array([not example.out_of_scope for example in examples], bool)
+    shares = {
+        "right_kept": acted[right],
+        "wrong_stopped": ~acted[in_scope & ~right],
+        "precision_when_acting": right[acted],
+    }
+    return {name: rows.mean() for name, rows in shares.items() if len(rows)}
 
 
 def _spans(slots: Sequence[Slot]) -> set[Span]:

@@ -21,6 +21,8 @@ def describe_row(example: Example, prediction: Prediction, multi_intent: bool) -
         "expected": list(example.intents),
         "predicted": list(guessed_intents(prediction, multi_intent)),
         "confidence": prediction.confidence,
+        "reason": prediction.reason,
+        "alternatives": prediction.alternatives,
     }
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,11 @@ import numpy as np
 from intent_model.errors import InputError
 from intent_model.evaluation.metrics import (
     LabelScores,
-    has_right_intents,
     headline_metrics,
     in_scope_pairs,
     intent_sets,
     reliability_bins,
+    right_to_act_on,
     score_slots,
 )
 from intent_model.evaluation.mistakes import list_confusions, list_errors
@@ -38,6 +39,7 @@ def build_report(
         "multi_intent": multi_intent,
         "metrics": metrics,
         "out_of_scope_examples": len(examples) - len(pairs),
+        "reasons": dict(Counter(prediction.reason for prediction in predictions if prediction.reason).most_common()),
         "intents": _results_by_label(LabelScores.count(*intent_sets(pairs, multi_intent))),
         "slots": _results_by_label(score_slots(pairs)) if with_slots else [],
         "confusions": list_confusions(pairs, multi_intent),
@@ -52,7 +54,7 @@ def build_report(
 
 def format_summary(report: dict[str, Any]) -> str:
     lines = [f"{printable(report['title'])}: {report['metrics']['examples']:,} examples"]
-    lines += [f"  {name:<22}{value:>6}  {note}" for name, value, note in headline_figures(report)]
+    lines += [f"  {name:<23}{value:>6}  {note}" for name, value, note in headline_figures(report)]
     if report["confusions"]:
         lines.append("Most confused (label -> prediction)")
         lines += [
@@ -98,13 +100,7 @@ def _accuracy_against_coverage(
     examples: Sequence[Example], predictions: Sequence[Prediction], multi_intent: bool
 ) -> dict[str, Any]:
     """Accuracy of the accepted rows as the scope threshold falls. An accepted out-of-scope row is wrong."""
-    right = np.array(
-        [
-            not example.out_of_scope and has_right_intents(example, prediction, multi_intent)
-            for example, prediction in zip(examples, predictions, strict=True)
-        ],
-        bool,
-    )
+    right = right_to_act_on(examples, predictions, multi_intent)
     accepted = np.array([not prediction.out_of_scope for prediction in predictions], bool)
     scores = np.array([prediction.scope_score for prediction in predictions], float)
     order = np.argsort(-scores)

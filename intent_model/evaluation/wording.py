@@ -12,8 +12,11 @@ FIGURES = {
     "micro_f1": ("Micro F1", "each labelled intent counts once"),
     "macro_f1": ("Macro F1", "rare intents count as much as common ones"),
     "calibration_error": ("Calibration error", "gap between confidence and accuracy"),
-    "in_scope_kept": ("In scope, kept", "at the model's threshold"),
-    "out_of_scope_caught": ("Out of scope, caught", "at the model's threshold"),
+    "precision_when_acting": ("Right when acting", "of the answers that the verdict lets through"),
+    "right_kept": ("Right answers, kept", "by the model's verdict"),
+    "wrong_stopped": ("Wrong answers, stopped", "of the wrong guesses for in-scope rows"),
+    "in_scope_kept": ("In scope, kept", "by the model's verdict"),
+    "out_of_scope_caught": ("Out of scope, caught", "by the model's verdict"),
     "caught_at_95_kept": ("Caught at 95% kept", "with a threshold that keeps 95% of these rows"),
     "scope_auroc": ("Scope AUROC", "50% is chance"),
     "slot_f1": ("Slot F1", "exact span, name and role"),
@@ -48,6 +51,9 @@ def headline_figures(report: dict[str, Any]) -> list[HeadlineFigure]:
         for metric, (name, note) in FIGURES.items()
         if metric in metrics
     ]
+    if reasons := report["reasons"]:
+        note = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items())
+        figures.append(HeadlineFigure("Not acted on", percent(sum(reasons.values()) / metrics["examples"]), note))
     if folds := report.get("folds"):
         spread = f"; standard deviation {stdev(folds):.1%}" if len(folds) > 1 else ""
         note = ", ".join(map(percent, folds)) + spread

@@ -22,7 +22,7 @@ from intent_model.training.defaults import rate_factor
 from intent_model.training.encoder import open_encoder
 from intent_model.training.fitting import fit
 from intent_model.training.holding_out import divide
-from intent_model.training.preparation import prepare, without_out_of_scope
+from intent_model.training.preparation import prepare, rows_in_use
 from intent_model.training.processes import say
 from intent_model.training.recipe import load_recipe
 from intent_model.training.saving import save_model
@@ -33,7 +33,7 @@ STUDENT = {"frozen_layers": 0, "freeze_embeddings": True, "encoder_dropout": 0, 
 STUDENT_RATE = 1e-3
 # Made-up texts: two for each training row, and on small data up to twenty.
 NEARBY_A_ROW, MOST_NEARBY_A_ROW, WANTED_NEARBY = 2, 20, 10_000
-_INHERITED = ("head", "head_scale", "max_length", "use_out_of_scope", "seed")
+_INHERITED = ("head", "head_scale", "max_length", "use_out_of_scope", "seed", "lexical_signal", "min_confidence")
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,8 +55,7 @@ def distill(
     if not 1 <= layers <= depth:
         raise InputError(f"--layers must be between 1 and the model's {depth}, not {layers}.")
     corpus = replace(corpus, declared_intents=original.intents, multi_intent=original.multi_intent)
-    if not recipe.get("use_out_of_scope", True):  # as the student's training will, so that both hold out the same rows
-        corpus = without_out_of_scope(corpus)
+    corpus = rows_in_use(corpus, recipe.get("use_out_of_scope", True))  # as in training, to hold out the same rows
     shared = {"data": "distilled", "use_declared_intents": True, "train_slots": bool(original.slot_kinds)}
     division = divide(corpus, recipe.get("seed", 42))
     early, judged = division.early, division.unseen
@@ -100,6 +99,8 @@ def _train(
     args = build_arguments({**recipe.trainer, **quiet, "output_dir": str(folder)})
     extra_rows = [Example(text, (), source=UNLABELLED) for text in unlabelled]
     job = prepare(corpus, recipe, extra_rows, partial(teach, teacher) if teacher else None)
+    if teacher:
+        job.model_settings["crowding"] = teacher.model.config.crowding
     fitted = fit(job, args, student_weights(teacher.model, settings["encoder_layers"]) if teacher else None)
     results = fitted.results | fitted.score_test(job.test)
     if teacher:

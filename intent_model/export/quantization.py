@@ -129,7 +129,9 @@ class _Rewriter:
     def look_up(self, node: onnx.NodeProto) -> bool:
         """If the node reads an embedding table, which is most of a small model, store that in int8."""
         table = self.weights.get(node.input[0]) if node.op_type == "Gather" else None
-        if table is None or table.data_type != table.FLOAT or table.dims[0] < _SMALLEST_EMBEDDING_ROWS:
+        if table is None or table.data_type != table.FLOAT:
+            return False
+        if len(table.dims) != 2 or table.dims[0] < _SMALLEST_EMBEDDING_ROWS:
             return False
         rows = numpy_helper.to_array(table)
         scales = np.abs(rows).max(-1, keepdims=True).clip(_TINY) / 127

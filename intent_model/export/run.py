@@ -13,7 +13,6 @@ from tokenizers import Tokenizer
 
 from intent_model.card import write_card
 from intent_model.data.loading import load_corpus
-from intent_model.data.perturbation import perturb
 from intent_model.errors import InputError, missing_package
 from intent_model.export.fidelity import compare
 from intent_model.export.speed import Speed, measure_speeds
@@ -33,6 +32,7 @@ from intent_model.runtime.model_folder import (
 from intent_model.runtime.onnx_backend import OUTPUT_NAMES, OnnxBackend
 from intent_model.runtime.predictor import IntentPredictor
 from intent_model.schema import Example
+from intent_model.text.retyping import perturb
 
 CHECKED_TEXTS = 1000
 # Each is tried in turn; the value is `quantize`'s `spare_narrowing`.

@@ -28,7 +28,7 @@ _CHANGED_TOKENS = 0.3
 
 def student_weights(teacher: IntentModel, layers: int) -> dict[str, Tensor]:
     """The teacher's weights with only its lowest layers and its last, which writes what the heads read."""
-    weights = teacher.state_dict()
+    weights = {name: weight for name, weight in teacher.state_dict().items() if not name.startswith("lexical.")}
     if not (stack := layer_stack(teacher)):
         return weights
     depth = teacher.config.encoder_config.num_hidden_layers

@@ -14,7 +14,7 @@ class IntentConfig(PreTrainedConfig):
     sub_configs: ClassVar = {"encoder_config": AutoConfig}
     keys_to_ignore_at_inference: ClassVar = ["scope_score", "slot_logits"]
 
-    format_version: int = 1
+    format_version: int = 2
     encoder_config: Any = None
     # The encoder's own limit, in tokens.
     max_tokens: int = 512
@@ -25,6 +25,10 @@ class IntentConfig(PreTrainedConfig):
     # A [name, role] pair for each kind of slot. Tag 0 is outside; kind k begins with tag 2k + 1, goes on with 2k + 2.
     slots: list | None = None
     synonyms: dict | None = None
+    # The kinds of place inside a word where a slot may begin or end. None: at every sign.
+    slot_edges: list | None = None
+    # The lexical signal's tokens, table rows and buckets, if the model has one.
+    lexical_shape: list | None = None
 
     class_weights: list | None = None
     ignore_index: int = -100
@@ -39,9 +43,17 @@ class IntentConfig(PreTrainedConfig):
     # Fitted after training. Outside training, the logits are `raw / temperature + logit_shift`.
     temperature: float = 1.0
     logit_shift: float = 0.0
+    lexical_weight: float = 0.0
     intent_threshold: float = 0.5
     scope_threshold: float = 0.0
     min_confidence: float = 0.0
+    # The rest of the verdict; docs/confidence.md has the rules. None switches one off.
+    unrelated_threshold: float | None = None
+    min_confidence_by_intent: dict | None = None
+    scripts: list | None = None
+    taught_refusals: dict | None = None
+    # How near a row is to the next intent, against its own, in the untouched encoder.
+    crowding: float | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
         if isinstance(self.encoder_config, dict):

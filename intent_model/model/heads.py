@@ -4,9 +4,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .configuration_intent import MULTI_INTENT, IntentConfig
+from .lexical import blend
 
-# Nearness to a prototype spots unrelated text, even with two intents; a little of the top probability spots text
-# that falls between intents.
+# Without a lexical signal. Nearness to a prototype spots unrelated text, even with two intents; a little of the top
+# probability spots text that falls between intents.
 PROBABILITY_SHARE_OF_SCOPE = 1 / 6
 
 
@@ -15,10 +16,13 @@ def sentence_vectors(hidden: Tensor, mask: Tensor) -> Tensor:
     return functional.normalize((hidden * mask.unsqueeze(-1).to(hidden.dtype)).sum(1), dim=-1)
 
 
-def cosine_scope(cosines: Tensor, scale: float) -> Tensor:
-    top_probability = (scale * cosines).softmax(-1).amax(-1)
-    nearness = cosines.amax(-1).clamp(0, 1)
-    return nearness + PROBABILITY_SHARE_OF_SCOPE * (top_probability - nearness)
+def cosine_scores(cosines: Tensor, lexical_logits: Tensor | None, config: IntentConfig) -> tuple[Tensor, Tensor]:
+    """The logits and the scope score."""
+    if lexical_logits is not None:
+        logits, support = blend(cosines, lexical_logits, config)
+        return logits, support.amax(-1)
+    logits, nearness = config.head_scale * cosines, cosines.amax(-1).clamp(0, 1)
+    return logits, nearness + PROBABILITY_SHARE_OF_SCOPE * (logits.softmax(-1).amax(-1) - nearness)
 
 
 class CosineHead(nn.Linear):
@@ -26,11 +30,13 @@ class CosineHead(nn.Linear):
 
     def __init__(self, config: IntentConfig, width: int) -> None:
         super().__init__(width, config.num_labels, bias=False)
-        self.scale = config.head_scale
+        self.config = config
 
     def score(self, hidden: Tensor, mask: Tensor, pooled: Tensor) -> tuple[Tensor, Tensor]:
-        cosines = sentence_vectors(hidden, mask) @ functional.normalize(self.weight, dim=-1).T
-        return self.scale * cosines, cosine_scope(cosines, self.scale)
+        return cosine_scores(self.cosines(hidden, mask), None, self.config)
+
+    def cosines(self, hidden: Tensor, mask: Tensor) -> Tensor:
+        return sentence_vectors(hidden, mask) @ functional.normalize(self.weight, dim=-1).T
 
 
 class TokenCosineHead(nn.Linear):

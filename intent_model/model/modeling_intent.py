@@ -1,5 +1,6 @@
 """One model class for every encoder: intents, a scope score and, where it has them, slots, in one pass."""
 
+import copy
 import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +15,8 @@ from transformers import MODEL_MAPPING, AutoConfig, AutoModel, PreTrainedModel
 from transformers.utils import ModelOutput
 
 from .configuration_intent import IntentConfig
-from .heads import build_head, sentence_vectors
+from .heads import CosineHead, build_head, cosine_scores, sentence_vectors
+from .lexical import LexicalSignal
 from .losses import NO_TAG, imitation_loss, intent_loss, intent_weight, scope_loss, slot_loss
 from .packing import FIRST_POSITION, encode_packed
 
@@ -59,6 +61,7 @@ class IntentModel(PreTrainedModel):
         width = config.encoder_config.hidden_size
         self.head = build_head(config, width)
         self.slot_head = nn.Linear(width, 2 * len(config.slots) + 1) if config.slots else None
+        self.lexical = LexicalSignal(config.lexical_shape, config.num_labels) if config.lexical_shape else None
         self._constants: dict[tuple[str, torch.device], tuple[list, Tensor]] = {}
         self.post_init()
 
@@ -97,6 +100,10 @@ class IntentModel(PreTrainedModel):
             place = {name: options[name] for name in ("revision", "create_pr") if name in options}
             api.upload_folder(repo_id=repo_id, folder_path=self.name_or_path, allow_patterns=_TOKENIZER_FILES, **place)
         return super().push_to_hub(repo_id, private=private, token=token, **options)
+
+    def set_lexical_signal(self, lexical: LexicalSignal | None) -> None:
+        self.lexical = lexical and copy.deepcopy(lexical).to(self.device)
+        self.config.lexical_shape = lexical.shape if lexical else None
 
     @property
     def can_pack(self) -> bool:
@@ -153,7 +160,12 @@ class IntentModel(PreTrainedModel):
         # Cosines differ in the third digit, which half precision would lose.
         with torch.autocast(hidden.device.type, enabled=False):
             hidden, pooled = hidden.to(self.head.weight.dtype), pooled.to(self.head.weight.dtype)
-            logits, scope_score = self.head.score(hidden, attention_mask, pooled)
+            if self.lexical is not None and isinstance(self.head, CosineHead):
+                lexical_logits, corrections = self.lexical(input_ids, attention_mask)
+                cosines = self.head.cosines(hidden, attention_mask) + corrections
+                logits, scope_score = cosine_scores(cosines, lexical_logits, self.config)
+            else:
+                logits, scope_score = self.head.score(hidden, attention_mask, pooled)
             vectors = sentence_vectors(hidden, attention_mask) if with_vectors else None
         slot_logits = None if self.slot_head is None else self.slot_head(hidden).float()
 

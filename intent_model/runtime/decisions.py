@@ -1,12 +1,16 @@
 """Scores become predictions here, whichever back end computed them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from intent_model.schema import Prediction, RankedIntent, Slot
+from intent_model.errors import InputError, did_you_mean
+from intent_model.schema import Prediction, RankedIntent, Reason, Slot
+
+# A third alternative is offered if it is at least this share as likely as the best.
+_WORTH_ASKING = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +19,9 @@ class Scores:
     scope: np.ndarray  # (texts,)
     slots: list[list[Slot]]
     truncated: list[bool]
+    # Row numbers; and by row number, the kinds of refusal that made no difference to the model's answer.
+    unreadable: Collection[int] = ()
+    unheeded_refusals: Mapping[int, Collection[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +31,9 @@ class DecisionRules:
     intent_threshold: float
     scope_threshold: float
     min_confidence: float
+    unrelated_threshold: float
+    min_confidence_by_intent: Mapping[str, float]
+    taught_refusals: Mapping[str, Collection[str]]
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> "DecisionRules":
@@ -34,7 +44,33 @@ class DecisionRules:
             config["intent_threshold"],
             config["scope_threshold"],
             config["min_confidence"],
+            config.get("unrelated_threshold") or config["scope_threshold"],
+            config.get("min_confidence_by_intent") or {},
+            config.get("taught_refusals") or {},
         )
+
+    def answers(self, logits: np.ndarray) -> np.ndarray:
+        """(texts, intents): which intents each text is given."""
+        best = logits == logits.max(-1, keepdims=True)
+        return best | (probabilities(logits, True) >= self.intent_threshold) if self.multi_intent else best
+
+
+def checked_minimums(minimums: Mapping[str, Any], intents: Collection[str]) -> dict[str, float]:
+    """A user's minimum confidence for each risky intent."""
+    if not isinstance(minimums, Mapping):
+        raise InputError('min_confidence must map intents to confidences, such as {"transfer_money": 0.95}.')
+    for intent, minimum in minimums.items():
+        if intent not in intents:
+            raise InputError(
+                f'min_confidence names "{intent}", which is no intent.{did_you_mean(str(intent), intents)}'
+            )
+        try:
+            is_allowed = 0 <= float(minimum) <= 1
+        except (TypeError, ValueError):
+            is_allowed = False
+        if not is_allowed:
+            raise InputError(f'min_confidence gives "{intent}" {minimum!r}; it must be a number from 0 to 1.')
+    return {intent: float(minimum) for intent, minimum in minimums.items()}
 
 
 def probabilities(logits: np.ndarray, multi_intent: bool) -> np.ndarray:
@@ -47,31 +83,55 @@ def probabilities(logits: np.ndarray, multi_intent: bool) -> np.ndarray:
 def decide(texts: Sequence[str], scores: Scores, rules: DecisionRules, top_k: int | None) -> list[Prediction]:
     confidences = probabilities(scores.logits, rules.multi_intent)
     count = min(top_k or len(rules.intents), len(rules.intents))
-    ranked = _best_columns(scores.logits, count)
+    ranked = _best_columns(scores.logits, min(max(count, 3), len(rules.intents)))
     ranked_confidences = confidences[np.arange(len(ranked))[:, None], ranked].tolist()
     predictions = []
     for row, (text, columns, scope) in enumerate(zip(texts, ranked.tolist(), scores.scope.tolist(), strict=True)):
         ranking = [RankedIntent(rules.intents[c], p) for c, p in zip(columns, ranked_confidences[row], strict=True)]
         best = ranking[0]
-        found = [best.intent]
+        found = {best.intent: best.confidence}
         if rules.multi_intent:
             above = np.flatnonzero(confidences[row] >= rules.intent_threshold)
-            found = [rules.intents[column] for column in above[np.argsort(-confidences[row, above])]]
-        is_blank = not text.strip()
+            above = above[np.argsort(-confidences[row, above])]
+            found = {rules.intents[column]: float(confidences[row, column]) for column in above}
+        is_unreadable = row in scores.unreadable
+        refusals = scores.unheeded_refusals.get(row, ())
+        reason = "unreadable" if is_unreadable else _reason(scope, best, found, refusals, rules)
         predictions.append(
             Prediction(
                 text=text,
                 intent=best.intent,
                 confidence=best.confidence,
-                ranking=ranking,
-                intents=[] if is_blank and rules.multi_intent else found,
-                out_of_scope=is_blank or scope < rules.scope_threshold or best.confidence < rules.min_confidence,
-                scope_score=0.0 if is_blank else scope,
+                ranking=ranking[:count],
+                intents=[] if is_unreadable and rules.multi_intent else list(found),
+                out_of_scope=reason is not None,
+                scope_score=0.0 if is_unreadable else scope,
                 slots=scores.slots[row],
                 truncated=scores.truncated[row],
+                reason=reason,
+                alternatives=_alternatives(ranking) if reason == "unsure" else [],
             )
         )
     return predictions
+
+
+def _reason(
+    scope: float, best: RankedIntent, found: Mapping[str, float], refusals: Collection[str], rules: DecisionRules
+) -> Reason | None:
+    """Why a bot must not act on a text that the model can read."""
+    if scope < rules.scope_threshold:
+        return "unrelated" if scope < rules.unrelated_threshold else "unsure"
+    is_unsure = (
+        best.confidence < rules.min_confidence
+        or any(confidence < rules.min_confidence_by_intent.get(intent, 0) for intent, confidence in found.items())
+        or any(best.intent not in rules.taught_refusals.get(kind, ()) for kind in refusals)
+    )
+    return "unsure" if is_unsure else None
+
+
+def _alternatives(ranking: Sequence[RankedIntent]) -> list[str]:
+    likely = [entry for entry in ranking[2:3] if entry.confidence >= _WORTH_ASKING * ranking[0].confidence]
+    return [entry.intent for entry in (*ranking[:2], *likely)]
 
 
 def _best_columns(logits: np.ndarray, count: int) -> np.ndarray:

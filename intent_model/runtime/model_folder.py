@@ -7,13 +7,13 @@ from typing import Any
 
 from intent_model.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG_FILE = "config.json"
 WEIGHTS_FILE = "model.safetensors"
 ONNX_FILE = "model.onnx"
 TOKENIZER_FILE = "tokenizer.json"
 TOKENIZER_FILES = (TOKENIZER_FILE, "tokenizer_config.json")
-CODE_FILES = ("configuration_intent.py", "modeling_intent.py", "heads.py", "losses.py", "packing.py")
+CODE_FILES = ("configuration_intent.py", "modeling_intent.py", "heads.py", "lexical.py", "losses.py", "packing.py")
 CARD_FILE = "README.md"
 RECIPE_FILE = "recipe.yaml"
 TRAIN_RESULTS_FILE = "train_results.json"

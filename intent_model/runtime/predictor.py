@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -14,15 +15,20 @@ from tokenizers import Encoding, Tokenizer
 
 from intent_model.errors import InputError
 from intent_model.runtime.batching import group_by_length, pad
-from intent_model.runtime.decisions import DecisionRules, Scores, decide
+from intent_model.runtime.decisions import DecisionRules, Scores, checked_minimums, decide
 from intent_model.runtime.model_folder import ONNX_FILE, TOKENIZER_FILE, WEIGHTS_FILE, locate_model, read_config
-from intent_model.runtime.spans import decode_slots, find_words
+from intent_model.runtime.spans import decode_slots
 from intent_model.schema import Prediction, Slot
+from intent_model.text.readability import is_readable
+from intent_model.text.refusals import find_refusals
+from intent_model.text.words import find_words
 
 # Texts are sorted by length within a chunk, which also bounds memory.
 CHUNK_TEXTS = 8192
 # Text past this many characters a token cannot fit, so tokenizing it would be wasted.
 _CHARACTERS_A_TOKEN = 50
+# A negation that adds less than this to the scope score is not what the model understood.
+_HEEDED_GAIN = 0.1
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 # Calibrated logits (rows, intents), scope scores (rows,) and, with slots, tag logits (rows, tokens, tags).
@@ -53,14 +59,25 @@ class IntentPredictor:
         self.backend = backend
         self._weights = weights
         self.tokenizer = tokenizer
+        added = tokenizer.get_added_tokens_decoder()
+        self._meaningless_tokens = frozenset(index for index, token in added.items() if token.special)
         tokenizer.no_padding()
         tokenizer.enable_truncation(config["max_tokens"])
 
     @classmethod
-    def from_pretrained(cls, name_or_path: str | Path, *, device: str | None = None) -> "IntentPredictor":
-        """Load a model folder, an export or a Hub repository. None of its code is run."""
+    def from_pretrained(
+        cls, name_or_path: str | Path, *, device: str | None = None, min_confidence: Mapping[str, float] | None = None
+    ) -> "IntentPredictor":
+        """Load a model folder, an export or a Hub repository. None of its code is run.
+
+        `min_confidence` maps a risky intent to the confidence below which its answer is unsure.
+        """
         folder = locate_model(name_or_path)
         config = read_config(folder)
+        if min_confidence not in (None, {}):
+            rules = DecisionRules.from_config(config)
+            given = checked_minimums(min_confidence, rules.intents)
+            config["min_confidence_by_intent"] = {**rules.min_confidence_by_intent, **given}
         weights = folder / (ONNX_FILE if (folder / ONNX_FILE).exists() else WEIGHTS_FILE)
         for path in (weights, folder / TOKENIZER_FILE):
             if not path.is_file():
@@ -106,24 +123,51 @@ class IntentPredictor:
             yield from decide(chunk, self.score(chunk), self.rules, top_k)
 
     def score(self, texts: Sequence[str]) -> Scores:
+        """All that `decide` needs."""
+        scores = self.run_model(texts)
+        if self.config.get("taught_refusals") is None:
+            return scores
+        return replace(scores, unheeded_refusals=self._unheeded_refusals(texts, scores))
+
+    def run_model(self, texts: Sequence[str]) -> Scores:
         limit = self.config["max_tokens"] * _CHARACTERS_A_TOKEN
-        encodings = self._encode([_readable(text, limit) for text in texts])
+        heads = [_encodable(text, limit) for text in texts]
+        encodings = self._encode(heads)
         token_ids = [encoding.ids for encoding in encodings]
         groups = group_by_length(list(map(len, token_ids)), self.backend.batch_tokens, self.backend.batch_overhead)
 
         logits = np.empty((len(texts), len(self.intents)), np.float32)
         scope = np.empty(len(texts), np.float32)
         slots: list[list[Slot]] = [[] for _ in texts]
-        synonyms = self.config.get("synonyms") or {}
+        synonyms, edges = self.config.get("synonyms") or {}, self.config.get("slot_edges")
         results = self.backend(pad([token_ids[row] for row in rows]) for rows in groups)
         for rows, (batch_logits, batch_scope, tag_logits) in zip(groups, results, strict=True):
             logits[rows], scope[rows] = batch_logits, batch_scope
             if tag_logits is not None:
                 for row, row_logits in zip(rows, tag_logits, strict=True):
-                    words = find_words(texts[row], encodings[row].offsets)
-                    slots[row] = decode_slots(texts[row], words, row_logits, self.slot_kinds, synonyms)
+                    words = find_words(texts[row], encodings[row].offsets, edges)
+                    slots[row] = decode_slots(texts[row], words, row_logits, self.slot_kinds, synonyms, edges)
         cut = [len(text) > limit or bool(encoding.overflowing) for text, encoding in zip(texts, encodings, strict=True)]
-        return Scores(logits, scope, slots, cut)
+        unreadable = {row for row, text in enumerate(heads) if not self._can_read(text, token_ids[row])}
+        return Scores(logits, scope, slots, cut, unreadable)
+
+    def _can_read(self, text: str, token_ids: list[int]) -> bool:
+        if (scripts := self.config.get("scripts")) is None:
+            return bool(text.strip())
+        return not self._meaningless_tokens.issuperset(token_ids) and is_readable(text, scripts)
+
+    def _unheeded_refusals(self, texts: Sequence[str], scores: Scores) -> dict[int, list[str]]:
+        """Score each refused thing as a request. If that gets the same answer as surely, the negation went unheard."""
+        found = [(row, refusal) for row, text in enumerate(texts) for refusal in find_refusals(text)]
+        if not found:
+            return {}
+        rows = [row for row, _ in found]
+        affirmed = self.run_model([refusal.affirmed for _, refusal in found])
+        same = (self.rules.answers(affirmed.logits) == self.rules.answers(scores.logits[rows])).all(-1)
+        kinds: dict[int, list[str]] = {}
+        for index in np.flatnonzero(same & (affirmed.scope + _HEEDED_GAIN > scores.scope[rows])):
+            kinds.setdefault(rows[index], []).append(found[index][1].kind)
+        return kinds
 
     def _encode(self, texts: list[str]) -> list[Encoding]:
         if len(texts) == 1:  # waking the tokenizer's threads would take longer than the work
@@ -132,7 +176,7 @@ class IntentPredictor:
         return (self.tokenizer.encode_batch if self.slot_kinds else self.tokenizer.encode_batch_fast)(texts)
 
 
-def _readable(text: str, limit: int) -> str:
+def _encodable(text: str, limit: int) -> str:
     if not isinstance(text, str):
         raise InputError(f"Each text must be a string, not {type(text).__name__} ({text!r:.40}).")
     return text[:limit] if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text[:limit])

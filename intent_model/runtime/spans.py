@@ -1,42 +1,14 @@
 """Between slots, which count characters, and tags, which sit on the first token of each word."""
 
-import re
-import unicodedata
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
 from intent_model.runtime.decisions import probabilities
 from intent_model.schema import Slot
-
-# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: spaces do not delimit their slots, so each token is a word.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af\uf900-\ufaff]")
+from intent_model.text.words import Word, are_one_value, may_border_a_value
 
 SlotKind = tuple[str, str | None]
-
-
-class Word(NamedTuple):
-    token: int
-    start: int
-    end: int
-
-
-def find_words(text: str, offsets: Sequence[Sequence[int]]) -> list[Word]:
-    """Join tokens into words by the text's own characters, since tokenizers disagree about punctuation."""
-    words: list[Word] = []
-    for token, (start, end) in enumerate(offsets):
-        while start < end and text[start].isspace():
-            start += 1
-        if start == end:
-            continue
-        while end < len(text) and _is_mark(text[end]):  # uncased tokenizers drop accents and vowel signs
-            end += 1
-        if words and (start < words[-1].end or (start == words[-1].end and _continues_word(text, start))):
-            words[-1] = Word(words[-1].token, words[-1].start, max(end, words[-1].end))
-        else:
-            words.append(Word(token, start, end))
-    return words
 
 
 def tag_words(
@@ -55,25 +27,35 @@ def tag_words(
 
 
 def decode_slots(
-    text: str, words: Sequence[Word], logits: np.ndarray, kinds: Sequence[SlotKind], synonyms: Mapping[str, dict]
+    text: str,
+    words: Sequence[Word],
+    logits: np.ndarray,
+    kinds: Sequence[SlotKind],
+    synonyms: Mapping[str, dict],
+    edges: Collection[str] | None,
 ) -> list[Slot]:
     """The likeliest valid spans. `logits` is (tokens, tags); a span is as sure as its least sure word."""
     if not words:
         return []
     chances = probabilities(logits[[word.token for word in words]], multi_intent=False)
     tags = best_valid_tags(np.log(chances + 1e-30))
-    slots = []
+    slots: list[Slot] = []
     for first, tag in enumerate(tags):
         if tag % 2:
             last = first
             while last + 1 < len(tags) and tags[last + 1] == tag + 1:
                 last += 1
+            ends = [index for index in range(first, last + 1) if may_border_a_value(text[words[index].start], edges)]
+            if not ends:
+                continue
             name, role = kinds[tag // 2]
-            start, end = words[first].start, words[last].end
+            start, end = words[ends[0]].start, words[ends[-1]].end
+            confidence = float(min(chances[index, tags[index]] for index in range(ends[0], ends[-1] + 1)))
+            if slots and are_one_value(text, slots[-1], Slot(name, "", start, end, role), edges):
+                before = slots.pop()
+                start, confidence = before.start, min(confidence, before.confidence or 0)
             value = text[start:end]
-            confidence = float(min(chances[index, tags[index]] for index in range(first, last + 1)))
-            normalized = synonyms.get(name, {}).get(value.casefold())
-            slots.append(Slot(name, value, start, end, role, normalized, confidence))
+            slots.append(Slot(name, value, start, end, role, synonyms.get(name, {}).get(value.casefold()), confidence))
     return slots
 
 
@@ -99,12 +81,3 @@ def best_valid_tags(scores: np.ndarray) -> list[int]:
 
 def _may_follow(before: int, tag: int) -> bool:
     return tag == 0 or tag % 2 == 1 or before in (tag - 1, tag)
-
-
-def _is_mark(character: str) -> bool:
-    return unicodedata.category(character)[0] == "M"
-
-
-def _continues_word(text: str, at: int) -> bool:
-    pair = text[at - 1 : at + 1]
-    return all(character.isalnum() or _is_mark(character) for character in pair) and not _UNSPACED.search(pair)

@@ -4,6 +4,7 @@ import copy
 import math
 from dataclasses import dataclass
 
+from intent_model.errors import InputError
 from intent_model.training.recipe import Recipe
 
 ENGLISH_ENCODERS = {
@@ -32,13 +33,24 @@ def resolve(given: Recipe, work: Workload) -> Recipe:
     recipe.trainer = trainer = dict(given.trainer)
     # Slot tags and a random linear head are learned from nothing, and need the whole encoder to move.
     from_scratch = work.with_slots or recipe.head == "classic"
+    takes_lexical = recipe.head == "cosine" and not work.multi_intent
+    if recipe.lexical_signal and not takes_lexical:
+        raise InputError("lexical_signal needs the cosine head, and one intent a row.")
+    # On few rows, large steps wear away what the encoder knew about all other text.
+    gentleness = min(math.sqrt(work.rows / 2000), 1)
+    if work.with_slots:  # tags need more than prototypes do, and their head and loss make up for the smaller steps
+        gentleness = max(gentleness, 0.5)
+    elif from_scratch or work.multi_intent:
+        gentleness = 1
     _fill(
         recipe,
+        lexical_signal=takes_lexical,
+        slot_loss_weight=round(5 + 20 * (1 - gentleness), 2) if work.with_slots else 5.0,
         train_slots=work.with_slots,
         frozen_layers=0 if from_scratch or work.multi_intent else work.encoder_layers // 2,
         encoder_dropout=0.1,
         head_scale=10.0 if work.multi_intent else 12.0,
-        head_learning_rate_factor=5.0 if from_scratch or work.multi_intent else 1.0,
+        head_learning_rate_factor=round(5 / gentleness**2, 2) if from_scratch or work.multi_intent else 1.0,
         logit_adjustment=0.0 if work.multi_intent or recipe.head == "classic" else 0.5,
     )
     _fill(recipe, freeze_embeddings=bool(recipe.frozen_layers) or not from_scratch)
@@ -53,10 +65,7 @@ def resolve(given: Recipe, work: Workload) -> Recipe:
     rate = 3e-4 * rate_factor(work.encoder_width)
     if recipe.frozen_layers:  # the upper layers bear larger steps, and in a wide encoder need them
         rate = 4e-4 * max(rate_factor(work.encoder_width), min(384 / work.encoder_width, 1))
-    if not (from_scratch or work.multi_intent):
-        # On few rows, large steps wear away what the encoder knew about all other text.
-        rate *= min(math.sqrt(work.rows / 2000), 1)
-    trainer.setdefault("learning_rate", round(rate, 7))
+    trainer.setdefault("learning_rate", round(rate * gentleness, 7))
     return recipe
 
 

@@ -1,17 +1,20 @@
 """Opening a pretrained encoder and fitting it out for training."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import torch
 from tokenizers import Tokenizer
 from torch import nn
-from transformers import AutoConfig, AutoTokenizer
+from transformers import AutoConfig, AutoTokenizer, PreTrainedTokenizerFast
 
 from intent_model.errors import InputError
 from intent_model.model import IntentModel
 from intent_model.quiet import quiet_libraries
+from intent_model.text.folding import emoji_name, fold
 from intent_model.training.recipe import Recipe
 
 
@@ -27,6 +30,36 @@ def open_encoder(name_or_path: str) -> tuple[Any, Any]:
     return getattr(config, "encoder_config", config), tokenizer
 
 
+def folded_tokenizer(
+    tokenizer: Any, emoji: Sequence[str], slot_edges: Sequence[str], *, letters: bool
+) -> tuple[Any, dict[int, list[int]]]:
+    """The model's tokenizer, and for each token that it adds, the tokens of that emoji's name.
+
+    The encoder's own is changed in the making, since copying a large vocabulary is slow.
+    """
+    core = tokenizer.backend_tokenizer
+    new = [sign for sign in emoji if core.token_to_id(sign) is None]
+    fold(core, emoji, slot_edges, letters=letters)
+    names = {core.token_to_id(sign) or 0: core.encode(emoji_name(sign), add_special_tokens=False).ids for sign in new}
+    # An encoder's own class would rebuild its usual normalizer whenever it is loaded.
+    kept = {name: getattr(tokenizer, name) for name in ("model_max_length", "model_input_names")}
+    return PreTrainedTokenizerFast(tokenizer_object=core, **kept, **tokenizer.special_tokens_map), names
+
+
+def token_embeddings(name_or_path: str) -> np.ndarray:
+    with _explained(name_or_path):
+        return IntentModel.from_encoder(name_or_path).get_input_embeddings().weight.detach().numpy()
+
+
+@torch.no_grad()
+def _add_tokens(model: IntentModel, names: Mapping[int, list[int]]) -> None:
+    if max(names) >= model.get_input_embeddings().num_embeddings:
+        model.backbone.resize_token_embeddings(max(names) + 1, mean_resizing=False)
+    table = model.get_input_embeddings().weight
+    for token, name in names.items():
+        table[token] = table[name].sum(0) / len(name) ** 0.5
+
+
 def cutting_tokenizer(tokenizer: Any, max_length: int) -> Tokenizer:
     """A copy of the tokenizer's core that truncates and does not pad."""
     core = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
@@ -35,7 +68,9 @@ def cutting_tokenizer(tokenizer: Any, max_length: int) -> Tokenizer:
     return core
 
 
-def build_model(recipe: Recipe, settings: Mapping[str, Any]) -> IntentModel:
+def build_model(
+    recipe: Recipe, settings: Mapping[str, Any], new_tokens: Mapping[int, list[int]] | None = None
+) -> IntentModel:
     name = str(recipe.model_name_or_path)
     # Dropout inside attention rules out the fused kernel on a CPU, and gained nothing on validation data.
     encoder_settings: dict[str, Any] = {"attention_probs_dropout_prob": 0.0, "attention_dropout": 0.0}
@@ -46,6 +81,8 @@ def build_model(recipe: Recipe, settings: Mapping[str, Any]) -> IntentModel:
             encoder_settings["layer_types"] = kinds[: recipe.encoder_layers]
     with _explained(name):
         model = IntentModel.from_encoder(name, encoder_settings, **settings)
+    if new_tokens:
+        _add_tokens(model, new_tokens)
     _freeze(model, recipe.frozen_layers or 0, bool(recipe.freeze_embeddings))
     return model
 

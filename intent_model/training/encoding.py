@@ -11,8 +11,9 @@ from tokenizers import Tokenizer
 
 from intent_model.model.configuration_intent import MULTI_INTENT
 from intent_model.model.losses import NO_TAG
-from intent_model.runtime.spans import find_words, tag_words
+from intent_model.runtime.spans import tag_words
 from intent_model.schema import Example, Slot
+from intent_model.text.words import find_words
 from intent_model.training.labels import UNKNOWN_INTENT
 from intent_model.training.made_up_rows import MADE_UP
 
@@ -99,7 +100,7 @@ def _tag_tokens(
 ) -> Iterator[tuple[list[int], list[int], list[Slot]]]:
     kinds = {(name, role): index for index, (name, role) in enumerate(settings["slots"])}
     for example, encoding in zip(examples, tokenizer.encode_batch([example.text for example in examples]), strict=True):
-        words = find_words(example.text, encoding.offsets)
+        words = find_words(example.text, encoding.offsets, settings["slot_edges"])
         word_tags, inexact = tag_words(words, example.slots, kinds)
         tags = [NO_TAG] * len(encoding)
         if example.source != MADE_UP:  # nobody marked its slots

@@ -6,19 +6,22 @@ from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
+from statistics import fmean
 from typing import Any
 
-import numpy as np
 import torch
 from transformers import TrainerCallback, TrainingArguments, set_seed
 
 from intent_model.errors import InputError
 from intent_model.model import IntentModel
+from intent_model.model.lexical import LexicalSignal
 from intent_model.runtime.torch_backend import TorchBackend
 from intent_model.schema import Example
-from intent_model.training.calibration import calibrate_on_clean_rows
+from intent_model.text.chatter import UNRELATED
 from intent_model.training.checkpoints import find_checkpoint, seal_checkpoint
-from intent_model.training.encoder import build_model, cutting_tokenizer
+from intent_model.training.encoder import build_model
+from intent_model.training.finishing import Finisher
 from intent_model.training.preparation import Job
 from intent_model.training.processes import SharedPredictor, say
 from intent_model.training.prototypes import start_at_prototypes
@@ -27,6 +30,7 @@ from intent_model.training.scoring import score_run
 from intent_model.training.shortcuts import shortcuts
 from intent_model.training.trainer import IntentTrainer
 
+MOST_JUDGED = 10_000
 _CHOSEN_FROM_THE_DATA = ("learning_rate", "max_steps", "per_device_train_batch_size")
 
 
@@ -50,16 +54,17 @@ def fit(job: Job, args: TrainingArguments, first_weights: Mapping[str, torch.Ten
         say(f"Resuming from {checkpoint}.")
 
     set_seed(args.seed)
-    model = build_model(job.recipe, job.model_settings).to(args.device).eval()
-    tokenizer = cutting_tokenizer(job.tokenizer, job.recipe.max_length)
+    model = build_model(job.recipe, job.model_settings, job.new_tokens).to(args.device).eval()
+    tokenizer = job.cutter
     backend = TorchBackend(model, bf16=args.bf16)
-    spare_scope_scores = np.empty(0)
+    finisher = Finisher(backend, tokenizer, bool(job.recipe.lexical_signal), job.rows_an_intent)
     if first_weights:
         model.load_state_dict(first_weights)
     elif job.recipe.head == "cosine":
-        spare_scope_scores = start_at_prototypes(job.prototype_rows, tokenizer, backend)
+        finisher.first_rows = job.prototype_rows
+        finisher.first_vectors = start_at_prototypes(job.prototype_rows, tokenizer, backend)
 
-    measurement = _Measurement(job, SharedPredictor(model.config.to_dict(), tokenizer, backend), spare_scope_scores)
+    measurement = _Measurement(job, finisher)
     measurement.state = measured
     packed = job.recipe.fast_path and model.can_pack
     with shortcuts(model, job.rows, bf16=args.bf16) if packed else nullcontext():
@@ -69,12 +74,11 @@ def fit(job: Job, args: TrainingArguments, first_weights: Mapping[str, torch.Ten
     loss = trainer.accelerator.reduce(torch.tensor(output.training_loss, device=args.device), "mean").item()
     if not math.isfinite(loss):
         raise InputError("Training diverged: the loss is not a number. Lower learning_rate.")
-    if not measurement.state:
-        measurement.calibrate()
-        trainer.log(dict(measurement.state["metrics"]))
-
     model = trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False).eval()
-    model.config.update(measurement.state["config"])
+    was_measured = bool(measurement.state)
+    measurement.finish()
+    if not was_measured:
+        trainer.log(dict(measurement.state["metrics"]))
     results = {
         "world_size": args.world_size,
         "train_examples": job.train_rows,
@@ -89,23 +93,43 @@ def fit(job: Job, args: TrainingArguments, first_weights: Mapping[str, torch.Ten
 class _Measurement(TrainerCallback):
     """Measures and calibrates before the held-out rows join, and keeps the outcome in each checkpoint."""
 
-    def __init__(self, job: Job, predictor: SharedPredictor, spare_scope_scores: np.ndarray) -> None:
-        self.job, self.predictor, self.spare_scope_scores = job, predictor, spare_scope_scores
+    def __init__(self, job: Job, finisher: Finisher) -> None:
+        self.job, self.finisher = job, finisher
+        self.judged = Random(0).sample(job.unseen, min(len(job.unseen), MOST_JUDGED))
         self.state: dict[str, Any] = {}
 
     def calibrate(self) -> None:
         started = time.perf_counter()
-        fitted, examples, predictions = calibrate_on_clean_rows(
-            self.predictor, self.job.unseen, self.job.repeated_texts, self.spare_scope_scores
-        )
-        metrics = score_run("eval", self.predictor, examples, predictions) if examples else {}
-        self.state = {"config": fitted, "metrics": metrics | {"calibration_runtime": time.perf_counter() - started}}
+        lexical = self.finisher.lexical_signal(self.job.taught_early)
+        fitted = self._fit(lexical)
+        with self.finisher.dressed(self.job.taught_early, lexical, fitted):
+            self._record(fitted, started)
+
+    def finish(self) -> None:
+        started = time.perf_counter()
+        lexical = self.finisher.lexical_signal(self.job.taught)
+        fitted = self.state["config"] if self.state else self._fit(lexical)
+        self.finisher.finish(self.job.taught, lexical, fitted)
+        if not self.state:
+            self._record(fitted, started)
 
     def validate(self) -> dict[str, float]:
         if self.state:  # the rows have joined, and would now flatter the model
             return self.state["metrics"]
-        examples = self.job.unseen
-        return score_run("eval", self.predictor, examples, self.predictor([example.text for example in examples], 1))
+        return self._score(self.job.unseen)
+
+    def _fit(self, lexical: LexicalSignal | None) -> dict[str, Any]:
+        return self.finisher.calibrate([row for row in self.judged if row.text not in self.job.repeated_texts], lexical)
+
+    def _record(self, fitted: dict[str, Any], started: float) -> None:
+        metrics = self._score(self.judged) if self.judged else {}
+        if metrics:
+            metrics["eval_unrelated_caught"] = fmean(p.out_of_scope for p in self.finisher.predictor()(UNRELATED, 1))
+        self.state = {"config": fitted, "metrics": metrics | {"calibration_runtime": time.perf_counter() - started}}
+
+    def _score(self, examples: Sequence[Example]) -> dict[str, float]:
+        predictor = self.finisher.predictor()
+        return score_run("eval", predictor, examples, predictor([example.text for example in examples], top_k=1))
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         if state.global_step == state.max_steps and not args.load_best_model_at_end:

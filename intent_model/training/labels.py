@@ -9,7 +9,9 @@ from typing import Any
 from intent_model.data.splitting import rows_digest
 from intent_model.errors import InputError, did_you_mean
 from intent_model.model.configuration_intent import MULTI_INTENT, SINGLE_INTENT
+from intent_model.runtime.decisions import checked_minimums
 from intent_model.schema import Corpus
+from intent_model.text.words import slot_edges
 from intent_model.training.recipe import Recipe
 
 UNKNOWN_INTENT = "UNK"
@@ -34,6 +36,8 @@ def model_settings(corpus: Corpus, recipe: Recipe) -> dict[str, Any]:
         "head_scale": recipe.head_scale,
         "slots": [list(kind) for kind in sorted(kinds, key=lambda kind: (kind[0], kind[1] or ""))] or None,
         "synonyms": _synonyms(corpus) if kinds else None,
+        "slot_edges": slot_edges(corpus.train) if kinds else None,
+        "min_confidence_by_intent": _minimums(recipe.min_confidence, intents),
         "class_weights": _class_weights(recipe.class_weights, intents, rows),
         "logit_offsets": [adjustment * math.log(count / max(rows)) for count in rows] if adjustment else None,
         "label_smoothing": recipe.label_smoothing,
@@ -57,6 +61,16 @@ def _synonyms(corpus: Corpus) -> dict[str, dict[str, str]]:
     for (name, surface), normals in votes.items():
         table[name][surface] = normals.most_common(1)[0][0]
     return {name: entries for name, entries in table.items() if entries}
+
+
+def _minimums(setting: str | None, intents: Sequence[str]) -> dict[str, float] | None:
+    if setting is None:
+        return None
+    try:
+        minimums = json.loads(setting)
+    except ValueError:
+        minimums = setting
+    return checked_minimums(minimums, intents)
 
 
 def _class_weights(setting: str | None, intents: Sequence[str], rows: Sequence[int]) -> list[float] | None:

@@ -1,17 +1,24 @@
 """Training rows that the data implies but does not hold."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from random import Random
+from string import ascii_lowercase
 
+import numpy as np
 from tokenizers import Tokenizer
 
 from intent_model.schema import Example
+from intent_model.text.chatter import with_courtesy
 
 MADE_UP = "made up"
 _NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*")
 _NO_INTENT_SHARE = 0.25
+_MOST_OF_A_KIND = 200
+# A slot with this many words among its values is open-ended.
+_FEWEST_VALUES, _LOOKALIKES = 5, 48
 
 
 def name_examples(intents: Sequence[str]) -> list[Example]:
@@ -25,6 +32,55 @@ def name_examples(intents: Sequence[str]) -> list[Example]:
         for text, intent in zip(texts, intents, strict=True)
         if len(text) > 1 and uses[text] == 1
     ]
+
+
+def courteous_rows(examples: Sequence[Example], seed: int) -> list[Example]:
+    """From these the lexical signal learns that a greeting says nothing about the request that follows it."""
+    random = Random(seed)
+    drawn = random.sample(examples, min(len(examples), _MOST_OF_A_KIND))
+    return [with_courtesy(example, random) for example in drawn]
+
+
+def slot_frames(examples: Sequence[Example], seed: int) -> list[Example]:
+    """Rows with nonsense for their values. From these the lexical signal learns to expect values that it never saw."""
+    random = Random(seed)
+    framed = [row for row in examples if row.slots and all(slot.value != row.text for slot in row.slots)]
+    rows = []
+    for example in random.sample(framed, min(len(framed), _MOST_OF_A_KIND)):
+        text = example.text
+        for slot in sorted(example.slots, key=lambda slot: -slot.start):
+            text = text[: slot.start] + "".join(random.choices(ascii_lowercase, k=6)) + text[slot.end :]
+        rows.append(replace(example, text=text, slots=()))
+    return rows
+
+
+def bare_values(
+    examples: Sequence[Example], tokenizer: Tokenizer, embeddings: Callable[[], np.ndarray]
+) -> list[Example]:
+    """Where a slot's value alone is a message, such as a name, more of them: the words nearest to the known values."""
+    bare = {(row.slots[0].name, row.intents): row for row in examples if row.slots and row.slots[0].value == row.text}
+    words: dict[str, set[str]] = defaultdict(set)
+    for example in examples if bare else ():
+        for slot in example.slots:
+            words[slot.name].update(filter(str.isalpha, slot.value.split()))
+    taken = {word.lower() for example in examples if bare for word in example.text.split()}
+    rows = []
+    for (name, _), example in bare.items():
+        encodings = tokenizer.encode_batch_fast(sorted(words[name]), add_special_tokens=False)
+        known = sorted({encoding.ids[0] for encoding in encodings if len(encoding.ids) == 1})
+        if len(known) < _FEWEST_VALUES or not example.text.replace(" ", "").isalpha():
+            continue
+        table = embeddings()
+        norms = np.linalg.norm(table, axis=1) + 1e-9
+        nearness = table @ (table[known] / norms[known, None]).mean(0) / norms
+        nearest = (tokenizer.decode([token]).strip() for token in np.argsort(-nearness)[: 10 * _LOOKALIKES].tolist())
+        new = [
+            word for word in dict.fromkeys(nearest) if len(word) > 2 and word.isalpha() and word.lower() not in taken
+        ]
+        for word in new[:_LOOKALIKES]:
+            slot = replace(example.slots[0], value=word, end=len(word), normalized=None)
+            rows.append(replace(example, text=word, slots=(slot,)))
+    return rows
 
 
 def rows_with_no_intent(examples: Sequence[Example], tokenizer: Tokenizer, seed: int) -> list[Example]:

@@ -6,29 +6,42 @@ import json
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice
+from statistics import median
 from typing import Any
 
 import numpy as np
 from tokenizers import Tokenizer
 
 from intent_model.data.checks import require_trainable
-from intent_model.data.language import needs_multilingual
-from intent_model.data.splitting import sample_per_intent
+from intent_model.data.splitting import in_fixed_order, sample_per_intent
 from intent_model.errors import InputError
 from intent_model.model.modeling_intent import token_limit
 from intent_model.schema import Corpus, Example
+from intent_model.text.folding import emoji_in
+from intent_model.text.language import needs_multilingual
+from intent_model.text.readability import readable_scripts
 from intent_model.training.defaults import ENGLISH_ENCODERS, MULTILINGUAL_ENCODERS, Workload, resolve
-from intent_model.training.encoder import cutting_tokenizer, open_encoder
+from intent_model.training.encoder import cutting_tokenizer, folded_tokenizer, open_encoder, token_embeddings
 from intent_model.training.encoding import EncodedRows, encode_rows, inexact_slots
 from intent_model.training.holding_out import FEWEST_ROWS_LEFT, divide
 from intent_model.training.labels import model_settings
-from intent_model.training.made_up_rows import name_examples, rows_with_no_intent
+from intent_model.training.made_up_rows import (
+    MADE_UP,
+    bare_values,
+    courteous_rows,
+    name_examples,
+    rows_with_no_intent,
+    slot_frames,
+)
 from intent_model.training.processes import process_count, say
 from intent_model.training.recipe import DATA_FIELDS, Recipe
-from intent_model.training.schedule import row_order, vary_rows
+from intent_model.training.schedule import Variety, row_order, vary_rows
 
 ROWS_A_PROTOTYPE = 24
+# The lexical signal learns from at most so many rows, and so many rows times intents.
+MOST_TAUGHT, MOST_TAUGHT_SCORES = 50_000, 8_000_000
 
 
 @dataclass(slots=True)
@@ -36,10 +49,18 @@ class Job:
     recipe: Recipe
     model_settings: dict[str, Any]
     tokenizer: Any
+    # Its core, cutting at the length trained on.
+    cutter: Tokenizer
+    # For each added emoji, the tokens of its name.
+    new_tokens: dict[int, list[int]]
     train_rows: int
+    rows_an_intent: float
     rows: EncodedRows
     order: np.ndarray
     prototype_rows: list[Example]
+    # What the lexical signal learns from: before the held-out rows join, and at the end.
+    taught_early: list[Example]
+    taught: list[Example]
     # These three are as in `Division`.
     unseen: list[Example]
     unseen_rows_join: bool
@@ -62,25 +83,36 @@ def prepare(
     extra_rows: Sequence[Example] = (),
     relabel: Callable[[list[Example], EncodedRows], None] | None = None,
 ) -> Job:
-    """`extra_rows` are trained on and nothing else. `relabel` may change the encoded targets, as a teacher does."""
+    """`extra_rows` are trained on and nothing else. `relabel` may change the encoded targets, as a teacher does.
+
+    A teacher must read the same tokens, so with `relabel` the tokenizer stays as it is.
+    """
     require_trainable(corpus)
-    if not given.use_out_of_scope:
-        corpus = without_out_of_scope(corpus)
+    corpus = rows_in_use(corpus, given.use_out_of_scope)
     recipe, tokenizer = _resolve(corpus, given, len(corpus.train) + len(extra_rows))
     seed = recipe.trainer.get("seed", 42)
     settings = model_settings(corpus, recipe) | {"max_tokens": tokenizer.model_max_length}
+    texts = [example.text for example in corpus.train]
+    settings["scripts"] = readable_scripts(tokenizer.get_vocab(), texts)
+    new_tokens: dict[int, list[int]] = {}
+    if not relabel:
+        edges = settings["slot_edges"] or ()
+        tokenizer, new_tokens = folded_tokenizer(tokenizer, emoji_in(texts), edges, letters=recipe.fold_letters)
     cutter = cutting_tokenizer(tokenizer, recipe.max_length)
     if settings["slots"]:
         _report_inexact_slots(corpus.train, cutter, settings)
 
     division = divide(corpus, seed)
     early, late = division.early, division.unseen if division.held_out else []
+    counts = Counter(intent for example in corpus.train for intent in example.intents)
     if division.held_out:
-        _report_rare_intents(corpus.train)
+        _report_rare_intents(counts)
     trained = sorted({intent for example in early for intent in example.intents})
     names = name_examples(trained) if recipe.learn_intent_names else []
     blanks = rows_with_no_intent(early, cutter, seed) if corpus.multi_intent else []
-    rows = [*early, *names, *blanks, *extra_rows, *late]
+    embeddings = cache(lambda: token_embeddings(str(recipe.model_name_or_path)))
+    values = bare_values(early, cutter, embeddings) if settings["slots"] and recipe.slot_swap_rate else []
+    rows = [*early, *names, *blanks, *values, *extra_rows, *late]
     if not settings["slots"]:
         rows = [replace(example, slots=()) if example.slots else example for example in rows]
 
@@ -88,19 +120,27 @@ def prepare(
     batch = trainer["per_device_train_batch_size"] * trainer.get("gradient_accumulation_steps", 1) * process_count()
     early_rows = len(rows) - len(late)
     order = row_order(early_rows, len(late), trainer["max_steps"], batch, seed)
-    swap_rate = recipe.slot_swap_rate if settings["slots"] else 0
-    varied, order = vary_rows(rows, early_rows, order, recipe.typo_rate, swap_rate, seed)
+    variety = Variety(recipe.typo_rate, recipe.slot_swap_rate if settings["slots"] else 0, recipe.chatter_rate)
+    varied, order = vary_rows(rows, early_rows, order, variety, seed)
     encoded = encode_rows(varied, cutter, settings)
     if relabel:
         relabel(varied, encoded)
+    made_up = [*names, *values, *(courteous_rows(early, seed) if recipe.chatter_rate else ())]
+    made_up += slot_frames(early, seed) if variety.slot_swap_rate else []
+    taught_early = _bounded(early, len(trained), seed) + [replace(row, source=MADE_UP) for row in made_up]
     return Job(
         recipe=recipe,
         model_settings=settings,
         tokenizer=tokenizer,
+        cutter=cutter,
+        new_tokens=new_tokens,
         train_rows=len(corpus.train),
+        rows_an_intent=median(counts.values()),
         rows=encoded,
         order=order,
         prototype_rows=sample_per_intent(_in_scope(early), ROWS_A_PROTOTYPE, seed) + names,
+        taught_early=taught_early,
+        taught=taught_early + late,
         unseen=division.unseen,
         unseen_rows_join=bool(late),
         repeated_texts=division.repeated_texts,
@@ -108,13 +148,20 @@ def prepare(
     )
 
 
-def without_out_of_scope(corpus: Corpus) -> Corpus:
-    """The test split keeps its out-of-scope rows."""
-    return replace(corpus, train=_in_scope(corpus.train), validation=_in_scope(corpus.validation))
+def rows_in_use(corpus: Corpus, use_out_of_scope: bool) -> Corpus:
+    """In an order of their own, so that the file's does not change the model. The test split stays as it is."""
+    splits = corpus.train, corpus.validation
+    train, validation = (in_fixed_order(rows if use_out_of_scope else _in_scope(rows)) for rows in splits)
+    return replace(corpus, train=train, validation=validation)
+
+
+def _bounded(examples: list[Example], intents: int, seed: int) -> list[Example]:
+    most = min(MOST_TAUGHT, MOST_TAUGHT_SCORES // intents)
+    return examples if len(examples) <= most else sample_per_intent(examples, max(most // intents, 5), seed)
 
 
 def choose_encoder(corpus: Corpus, quality: str = "standard") -> str:
-    if not needs_multilingual([example.text for example in corpus.train]):
+    if not needs_multilingual([example.text for example in corpus.train], corpus.languages):
         return ENGLISH_ENCODERS[quality]
     encoder = MULTILINGUAL_ENCODERS[quality]
     say(f"The default English encoder cannot read this text, so the multilingual {encoder} is used.")
@@ -144,8 +191,7 @@ def _in_scope(examples: list[Example]) -> list[Example]:
     return [example for example in examples if not example.out_of_scope]
 
 
-def _report_rare_intents(train: Sequence[Example]) -> None:
-    counts = Counter(intent for example in train for intent in example.intents)
+def _report_rare_intents(counts: Counter[str]) -> None:
     if rare := sorted(intent for intent, count in counts.items() if count <= FEWEST_ROWS_LEFT):
         more = f" and {len(rare) - 10} more" if len(rare) > 10 else ""
         say(f"Trained on, but too rare to validate: {', '.join(rare[:10])}{more}.")

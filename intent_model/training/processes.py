@@ -57,11 +57,13 @@ def shared_out(work: Callable[[Sequence], Result], items: Sequence) -> list[Resu
 class SharedPredictor(IntentPredictor):
     """A predictor that all processes call together."""
 
-    def score(self, texts: Sequence[str]) -> Scores:
-        parts = shared_out(super().score, texts)
+    def run_model(self, texts: Sequence[str]) -> Scores:
+        parts = shared_out(super().run_model, texts)
+        starts = np.cumsum([0, *(len(part.scope) for part in parts[:-1])]).tolist()
         return Scores(
             np.concatenate([part.logits for part in parts]),
             np.concatenate([part.scope for part in parts]),
             [slots for part in parts for slots in part.slots],
             [cut for part in parts for cut in part.truncated],
+            {start + row for start, part in zip(starts, parts, strict=True) for row in part.unreadable},
         )

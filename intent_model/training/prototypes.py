@@ -1,6 +1,7 @@
 """Starting the cosine head at the intents' centroids, so that it is accurate before the first step."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,14 +10,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from intent_model.model.configuration_intent import MULTI_INTENT
-from intent_model.model.heads import cosine_scope
 from intent_model.runtime.torch_backend import TorchBackend
 from intent_model.schema import Example
 from intent_model.training.encoding import encode_labels
 from intent_model.training.made_up_rows import MADE_UP
 from intent_model.training.processes import shared_out
 
-# Enough rows to place the biases of a multi-intent head, or to stand in for held-out ones.
+# Enough rows to place the biases of a multi-intent head.
 _SAMPLE = 512
 
 
@@ -35,30 +35,41 @@ def embed(texts: Sequence[str], tokenizer: Tokenizer, backend: TorchBackend) -> 
 
 
 @torch.no_grad()
-def start_at_prototypes(examples: Sequence[Example], tokenizer: Tokenizer, backend: TorchBackend) -> np.ndarray:
-    """Returns scope scores of rows against prototypes made without them, for data too small to hold many out."""
+def start_at_prototypes(examples: Sequence[Example], tokenizer: Tokenizer, backend: TorchBackend) -> Tensor:
+    """Also measures the config's `crowding`. Returns the rows' vectors."""
     model, config = backend.model, backend.model.config
     vectors = embed([example.text for example in examples], tokenizer, backend)
     members = encode_labels(examples, config.label2id, multi_intent=True)  # (rows, intents)
     multi_intent = config.task == MULTI_INTENT
-    # With several intents a row, the centroids are all alike; what sets one apart is its offset from the mean.
-    sums = torch.from_numpy(members.T @ (vectors - vectors.mean(0) if multi_intent else vectors).numpy())
-    sizes = members.sum(0)
-    sums[torch.from_numpy(sizes == 1)] += vectors.mean(0) / 2  # no prototype may be one row's own vector
-    prototypes = functional.normalize(sums, dim=-1)
-    has_rows = sums.norm(dim=-1, keepdim=True) > 1e-6
+    prototypes = prototypes_of(vectors, members, centred=multi_intent)
+    has_rows = prototypes.norm(dim=-1, keepdim=True) > 0.5
     model.head.weight.copy_(torch.where(has_rows, prototypes, functional.normalize(model.head.weight.cpu(), dim=-1)))
-
-    sample = np.random.default_rng(0).permutation(len(examples))[:_SAMPLE]
     if multi_intent:
+        sample = np.random.default_rng(0).permutation(len(examples))[:_SAMPLE]
         _match_frequencies([examples[row].text for row in sample], members[sample].sum(0), tokenizer, backend)
-        return np.empty(0)
+    else:
+        config.crowding = _crowding(vectors, members, np.array([row.source != MADE_UP for row in examples]))
+    return vectors
+
+
+def prototypes_of(vectors: Tensor, members: Any, *, centred: bool = False) -> Tensor:
+    """With several intents a row, the centroids are all alike; what sets one apart is its offset from the mean."""
+    sums = torch.from_numpy(members.T @ (vectors - vectors.mean(0) if centred else vectors).numpy())
+    sums[torch.from_numpy(members.sum(0) == 1)] += vectors.mean(0) / 2  # no prototype may be one row's own vector
+    return functional.normalize(sums, dim=-1, eps=1e-6)
+
+
+def _crowding(vectors: Tensor, members: Any, is_real: np.ndarray) -> float | None:
+    """A row's cosine to the next intent, over that to its own without it. The first is what a near stranger gets."""
     own = members.argmax(1)
-    rows = [row for row in sample.tolist() if sizes[own[row]] > 1 and examples[row].source != MADE_UP]
-    cosines = vectors[rows] @ prototypes.T
-    without_row = functional.normalize(sums[own[rows]] - vectors[rows], dim=-1)
-    cosines[torch.arange(len(rows)), own[rows]] = (vectors[rows] * without_row).sum(-1)
-    return cosine_scope(cosines, config.head_scale).numpy()
+    rows = np.flatnonzero(is_real & (members.sum(0)[own] > 1))
+    if not len(rows):
+        return None
+    sums, vectors, own = torch.from_numpy(members.T @ vectors.numpy()), vectors[rows], own[rows]
+    to_own = (vectors * functional.normalize(sums[own] - vectors, dim=-1)).sum(-1)
+    to_others = vectors @ functional.normalize(sums, dim=-1).T
+    to_others[np.arange(len(rows)), own] = -1
+    return float((to_others.amax(-1).mean() / to_own.mean().clamp(min=1e-3)).clamp(0.01, 1))
 
 
 def _match_frequencies(texts: list[str], counts: np.ndarray, tokenizer: Tokenizer, backend: TorchBackend) -> None:

@@ -2,21 +2,24 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
 import numpy as np
 
+from intent_model.calibration.confidence import fit_confidence, uncalibrated
+from intent_model.calibration.verdict import threshold_keeping
 from intent_model.data.splitting import rows_digest
 from intent_model.errors import InputError
-from intent_model.evaluation.metrics import has_right_intents, headline_metrics
+from intent_model.evaluation.metrics import headline_metrics, right_to_act_on
 from intent_model.runtime.decisions import DecisionRules, decide
 from intent_model.runtime.model_folder import CONFIG_FILE, ONNX_FILE
 from intent_model.runtime.predictor import IntentPredictor
 from intent_model.schema import Example, Prediction
-from intent_model.training.calibration import MOST_ROWS, fit_confidence, known_rows, threshold_keeping
+from intent_model.training.encoding import encode_labels
 
-FEWEST_ROWS = 10
+FEWEST_ROWS, MOST_ROWS = 10, 10_000
 
 
 def recalibrate(
@@ -32,14 +35,19 @@ def recalibrate(
             "Training has calibrated it already; give other labelled rows, such as real traffic."
         )
     examples = Random(0).sample(examples, min(len(examples), MOST_ROWS))
-    rows = known_rows(predictor, examples)
+    label2id = {intent: index for index, intent in enumerate(predictor.intents)}
+    truth = encode_labels(examples, label2id, multi_intent=True).toarray() > 0
+    rows = [row for row, example in enumerate(examples) if label2id.keys() & example.intents]
     if len(rows) < FEWEST_ROWS:
         raise InputError(
             f"Calibration needs {FEWEST_ROWS} rows labelled with the model's intents; there are {len(rows)}."
         )
     texts = [example.text for example in examples]
     old_scores = predictor.score(texts)
-    fitted, scores = fit_confidence(predictor, examples, old_scores)
+    raw = uncalibrated(old_scores.logits, predictor.config)
+    judged = [not example.out_of_scope for example in examples] if predictor.multi_intent else rows
+    fitted = fit_confidence(predictor.config, raw[judged], truth[judged])
+    scores = replace(old_scores, logits=raw / fitted["temperature"] + fitted["logit_shift"])
     config = {**predictor.config, **fitted, "min_confidence": 0.0}
     config["scope_threshold"] = threshold_keeping(scores.scope[rows], keep)
 
@@ -59,9 +67,9 @@ def _acted_on(
     examples: Sequence[Example], predictions: Sequence[Prediction], predictor: IntentPredictor
 ) -> tuple[np.ndarray, np.ndarray]:
     """The confidence of each accepted row, and whether acting on it is right."""
-    accepted = [pair for pair in zip(examples, predictions, strict=True) if not pair[1].out_of_scope]
-    right = [not pair[0].out_of_scope and has_right_intents(*pair, predictor.multi_intent) for pair in accepted]
-    return np.array([prediction.confidence for _, prediction in accepted]), np.array(right, bool)
+    accepted = np.array([not prediction.out_of_scope for prediction in predictions], bool)
+    right = right_to_act_on(examples, predictions, predictor.multi_intent)
+    return np.array([prediction.confidence for prediction in predictions])[accepted], right[accepted]
 
 
 def _confidence_for(precision: float, confidences: np.ndarray, right: np.ndarray) -> float:

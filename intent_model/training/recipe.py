@@ -49,6 +49,9 @@ class Recipe:
     freeze_embeddings: bool | None = None
     encoder_dropout: float | None = None
     head: Literal["cosine", "classic"] = "cosine"
+    lexical_signal: bool | None = None
+    fold_letters: bool = True
+    min_confidence: str | None = None
     head_scale: float | None = None
     head_learning_rate_factor: float | None = None
 
@@ -56,10 +59,11 @@ class Recipe:
     logit_adjustment: float | None = None
     class_weights: str | None = None
     loss_reduction: Literal["mean", "sum"] = "mean"
-    slot_loss_weight: float = 5.0
+    slot_loss_weight: float | None = None
 
     typo_rate: float = 0.25
     slot_swap_rate: float = 0.3
+    chatter_rate: float = 0.15
     learn_intent_names: bool = True
 
     fast_path: bool = True
@@ -85,7 +89,7 @@ class Recipe:
 
 
 _OWN_FIELDS = [entry.name for entry in dataclasses.fields(Recipe) if entry.init]
-_FRACTIONS = ("encoder_dropout", "label_smoothing", "typo_rate", "slot_swap_rate")
+_FRACTIONS = ("encoder_dropout", "label_smoothing", "typo_rate", "slot_swap_rate", "chatter_rate")
 _POSITIVE = (
     "encoder_layers", "head_scale", "head_learning_rate_factor", "num_train_epochs", "per_device_train_batch_size",
     "gradient_accumulation_steps",

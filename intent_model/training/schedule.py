@@ -2,15 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from random import Random
 
 import numpy as np
 
-from intent_model.data.perturbation import perturb
 from intent_model.schema import Example
+from intent_model.text.chatter import junk, with_courtesy
+from intent_model.text.readability import DIGITS, is_readable
+from intent_model.text.retyping import perturb
+from intent_model.training.made_up_rows import MADE_UP
 
 JOIN_AT = 0.75
+# Ignoring chatter is learned from a number of rows, not from a share; so a run longer than this gets no more of them.
+ENOUGH_FOR_CHATTER = 3200
+JUNK_SHARE = 0.25
+_LONGEST_FOR_COURTESY = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Variety:
+    typo_rate: float
+    slot_swap_rate: float
+    chatter_rate: float
 
 
 def join_step(steps: int) -> int:
@@ -35,12 +49,14 @@ def row_order(early_rows: int, late_rows: int, steps: int, batch: int, seed: int
 
 
 def vary_rows(
-    rows: Sequence[Example], early_rows: int, order: np.ndarray, typo_rate: float, slot_swap_rate: float, seed: int
+    rows: Sequence[Example], early_rows: int, order: np.ndarray, variety: Variety, seed: int
 ) -> tuple[list[Example], np.ndarray]:
-    """The distinct rows that the steps use, some retyped or given other slot values, and the order over those."""
+    """The distinct rows that the steps use, some of them varied or replaced by junk, and the order over those."""
     random = Random(seed)
+    courtesy_rate = variety.chatter_rate * min(ENOUGH_FOR_CHATTER / order.size, 1)
+    with_numbers = not _teaches_numbers(rows[:early_rows])
     values = defaultdict(list)
-    for example in rows[:early_rows] if slot_swap_rate else ():  # a held-out value must not show up early
+    for example in rows[:early_rows] if variety.slot_swap_rate else ():  # a held-out value must not show up early
         for slot in example.slots:
             values[slot.name].append(slot.value)
     numbers: dict[Example, int] = {}
@@ -48,12 +64,24 @@ def vary_rows(
     for row in order.flatten().tolist():
         example = rows[row]
         if values and example.slots:
-            example = _swap_slot_values(example, values, slot_swap_rate, random)
-        if random.random() < typo_rate:
+            example = _swap_slot_values(example, values, variety.slot_swap_rate, random)
+        if (draw := random.random()) < courtesy_rate * JUNK_SHARE:
+            example = Example(junk(random, with_numbers=with_numbers), (), out_of_scope=True, source=MADE_UP)
+        elif draw > 1 - courtesy_rate and len(example.text) < _LONGEST_FOR_COURTESY:
+            example = with_courtesy(example, random)
+        elif example.slots and draw < 0.2:
+            example = replace(example, text=example.text + random.choice(".?!"))
+        if random.random() < variety.typo_rate:
             text, slots = perturb(example.text, random, example.slots)
             example = replace(example, text=text, slots=slots)
         varied.append(numbers.setdefault(example, len(numbers)))
     return list(numbers), np.array(varied).reshape(order.shape)
+
+
+def _teaches_numbers(rows: Sequence[Example]) -> bool:
+    """Whether an intent stands for bare numbers in general. One number under an intent is only a key word."""
+    numbers = {(row.intents, row.text) for row in rows if row.intents and is_readable(row.text, [DIGITS])}
+    return len(numbers) > len({intents for intents, _ in numbers})
 
 
 def _swap_slot_values(example: Example, values: dict[str, list[str]], rate: float, random: Random) -> Example:

@@ -4,10 +4,10 @@ import pytest
 
 from intent_model.data.checks import check_corpus, require_trainable
 from intent_model.data.label_checks import joining_symbol, similar_labels
-from intent_model.data.language import needs_multilingual
 from intent_model.data.loading import load_corpus
 from intent_model.errors import InputError
 from intent_model.schema import Corpus, Example
+from intent_model.text.language import needs_multilingual
 
 
 def corpus_of(**counts):
@@ -84,7 +84,13 @@ def test_labels_that_differ_on_purpose():
         (["tôi muốn đặt vé", "thẻ của tôi đâu"], True),
         (["где моя карта"] + ["where is my card"] * 99, False),
         (["wher is mi crad", "cancle teh ordr plz", "wat do u want", "halp"], False),
-        (["las vegas", "los angeles la fares", "des moines el paso", "café menu", "refund"], False),
+        (
+            ["las vegas", "los angeles la fares", "des moines el paso", "café menu", "refund"]
+            + ["show me flights to boston"] * 3,
+            False,
+        ),
+        (["hoi", "doei", "ja", "nee", "bedankt", "pakket kwijt", "retour", "openingstijden", "annuleren"], True),
+        (["hi", "ok", "bye", "no"], False),
         (["👍", "5 €", "I’m done 😀"], False),
         ([], False),
     ],

@@ -54,7 +54,11 @@ def test_several_intents():
 
 def test_undefined_figures_are_left_out():
     assert measure([], [], True, True) == {"examples": 0}
-    assert measure([labelled(out_of_scope=True)], [guess("a")]) == {"out_of_scope_caught": 0, "examples": 1}
+    assert measure([labelled(out_of_scope=True)], [guess("a")]) == {
+        "out_of_scope_caught": 0,
+        "precision_when_acting": 0,
+        "examples": 1,
+    }
     metrics = measure([labelled()], [guess("a", intents="")], True, True)
     assert metrics["accuracy"] == 1
     assert not {"macro_f1", "micro_f1", "slot_f1", "sentence_accuracy", "scope_auroc"} & set(metrics)

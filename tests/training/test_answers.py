@@ -1,14 +1,6 @@
 """What trained models answer: scope, confidence, slots and several intents."""
 
-from types import SimpleNamespace
-
-import numpy as np
-import pytest
-from scipy.special import softmax
-
-from intent_model import Example, IntentConfig, IntentPredictor
-from intent_model.runtime.decisions import Scores
-from intent_model.training.calibration import fit_confidence, threshold_keeping
+from intent_model import Example, IntentPredictor
 from tests.models import MINILM, home_commands, parcel_rows, train_tiny
 
 GREETINGS = ["hi", "hello", "hey there", "good morning", "hey", "hello there", "good evening", "hi there"]
@@ -66,18 +58,20 @@ nlu:
   examples: |
     - add [basil](topping) [olives](topping)
     - no [ham](topping)
+    - a [base](topping)less one
 """
 
 
 def test_slots_are_learned_with_exact_spans_roles_and_synonyms(tmp_path, capsys):
     (tmp_path / "nlu.yml").write_text(RASA, "utf-8")
     folder = train_tiny(tmp_path / "m", data=tmp_path / "nlu.yml", max_steps=80)
-    assert "'5' (hour)" in capsys.readouterr().err
+    assert "'base' (topping)" in capsys.readouterr().err
     predictor = IntentPredictor.from_pretrained(folder)
     for text, expected in {
         "take me to St. Olav": [("prefix", 11, 14), ("place", 15, 19)],
         "मुझे दिल्ली जाना है": [("city", 5, 11)],
         "我要去成都开会": [("city", 3, 5)],
+        "leave at 5pm": [("hour", 9, 10)],
         "add basil olives": [("topping", 4, 9), ("topping", 10, 16)],
     }.items():
         assert [(slot.name, slot.start, slot.end) for slot in predictor(text).slots] == expected
@@ -90,18 +84,3 @@ def test_slots_are_learned_with_exact_spans_roles_and_synonyms(tmp_path, capsys)
 def test_a_model_without_slots_has_no_slot_head(tmp_path):
     predictor = IntentPredictor.from_pretrained(train_tiny(tmp_path, data="sample", train_slots=False, max_steps=1))
     assert predictor.backend.model.slot_head is None
-
-
-@pytest.mark.parametrize("true_temperature", [0.4, 2.0])
-def test_the_fit_recovers_a_known_temperature(true_temperature):
-    generator = np.random.default_rng(0)
-    raw = generator.normal(size=(4000, 3)) * 2
-    examples = [Example("", (generator.choice(list("abc"), p=row),)) for row in softmax(raw / true_temperature, 1)]
-    predictor = SimpleNamespace(config=IntentConfig(temperature=3).to_dict(), multi_intent=False, intents=list("abc"))
-    fitted, _ = fit_confidence(predictor, examples, Scores(raw / 3, np.zeros(4000), [], []))
-    assert fitted["temperature"] == pytest.approx(true_temperature, rel=0.08)
-
-
-def test_a_threshold_from_few_rows_keeps_its_share_of_new_ones():
-    samples = np.random.default_rng(0).uniform(size=(2000, 40))
-    assert 1 - np.mean([threshold_keeping(sample, 0.95) for sample in samples]) == pytest.approx(0.95, abs=0.004)

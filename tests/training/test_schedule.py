@@ -8,7 +8,7 @@ from intent_model import Example, Slot
 from intent_model.runtime.batching import pack
 from intent_model.training.holding_out import hold_out
 from intent_model.training.made_up_rows import name_examples
-from intent_model.training.schedule import join_step, row_order, vary_rows
+from intent_model.training.schedule import Variety, join_step, row_order, vary_rows
 
 
 @given(st.lists(st.tuples(st.integers(0, 40), st.sampled_from("abc")), min_size=1, max_size=90), st.integers(0, 99))
@@ -32,7 +32,9 @@ def test_a_held_out_slot_value_is_not_swapped_in_early():
     rows = [
         Example(f"go {city} now", ("go",), (Slot("city", city, 3, 3 + len(city)),)) for city in ("oslo", "rio", "lima")
     ]
-    varied, _ = vary_rows(rows, 2, np.zeros((9, 9), int), typo_rate=0, slot_swap_rate=1, seed=0)
+    varied, _ = vary_rows(
+        rows, 2, np.zeros((9, 9), int), Variety(typo_rate=0, slot_swap_rate=1, chatter_rate=0), seed=0
+    )
     assert {row.text[row.slots[0].start : row.slots[0].end] for row in varied} == {"oslo", "rio"}
 
 

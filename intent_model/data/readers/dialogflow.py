@@ -13,7 +13,8 @@ from intent_model.data.readers.archives import open_zip
 from intent_model.data.readers.json_values import member, parse_json
 from intent_model.errors import InputError
 
-AGENT_FILE = re.compile(r"(?:^|/)(intents|entities)/(?!\._)([^/]+?)(?:_(usersays|entries)_[\w-]+)?\.json$")
+AGENT_FILE = re.compile(r"(?:^|/)(intents|entities)/(?!\._)([^/]+?)(?:_(usersays|entries)_([\w-]+))?\.json$")
+_SETTINGS_FILE = re.compile(r"(?:[^/]+/)?agent\.json")
 
 
 def read_dialogflow_zip(path: Path, collector: Collector) -> None:
@@ -27,20 +28,28 @@ def read_dialogflow_zip(path: Path, collector: Collector) -> None:
 
 
 def read_dialogflow_folder(folder: Path, collector: Collector) -> None:
-    names = (path.relative_to(folder).as_posix() for path in folder.glob("*/*.json"))
+    names = (path.relative_to(folder).as_posix() for pattern in ("*.json", "*/*.json") for path in folder.glob(pattern))
     _read_agent(names, lambda name: read_text(folder / name), folder, collector)
 
 
 def _read_agent(names: Iterable[str], text_of: Callable[[str], str], agent: Path, collector: Collector) -> None:
-    """`agent.json` is never opened: it holds webhook secrets, and every language is read anyway."""
+    """Every language is read. Of `agent.json`, which also holds webhook secrets, only their codes are taken."""
     intents: dict[str, tuple[str, Any]] = {}
     phrase_files = defaultdict(list)
     for name in sorted(names):
+        source = f"{agent}/{name}"
+        if _SETTINGS_FILE.fullmatch(name):
+            settings = parse_json(text_of(name), source)
+            for code in (
+                member(settings, "language", str, source, ""),
+                *member(settings, "supportedLanguages", list, source, []),
+            ):
+                collector.declare_language(code)
         if not (match := AGENT_FILE.search(name)):
             continue
-        source = f"{agent}/{name}"
         document = parse_json(text_of(name), source)
         if match[3] == "usersays":
+            collector.declare_language(match[4] if document else None)
             phrase_files[match[2]].append((source, member({"phrases": document}, "phrases", list, source)))
         elif match[3] == "entries":
             _read_synonyms(member({"entries": document}, "entries", list, source), source, collector)

@@ -10,6 +10,7 @@ from intent_model.data.limits import MAX_FOLDER_FILES, require_within
 from intent_model.data.readers.bio import trimmed_lines
 from intent_model.data.readers.dialogflow import read_dialogflow_folder
 from intent_model.data.readers.files import READERS, read_file
+from intent_model.data.readers.rasa import read_rasa_config
 from intent_model.errors import InputError
 
 YAML_SUFFIXES = (".yml", ".yaml")
@@ -28,6 +29,8 @@ def read_folder(folder: Path, collector: Collector) -> None:
         collector.corpus.declared_intents = list(filter(None, trimmed_lines(folder / "intent_label.txt")))
     files = _files_under(folder / "data" if (folder / "data").is_dir() and any(folder.glob("domain*")) else folder)
     is_rasa = any(path.suffix in YAML_SUFFIXES and NLU_SECTION.search(read_text(path)) for path in files)
+    if is_rasa and (folder / "config.yml").is_file():
+        read_rasa_config(folder / "config.yml", collector)
     suffixes = (*YAML_SUFFIXES, ".json") if is_rasa else tuple(READERS)
     splits = {path: _split_of(path.relative_to(folder)) for path in files if path.suffix.lower() in suffixes}
     if not splits:

@@ -11,6 +11,7 @@ LUIS_UNUSED = ("patterns", "regex_entities", "regex_features", "phraselists", "m
 
 def read_luis(app: Any, source: str, collector: Collector) -> None:
     app = {"utterances": app} if isinstance(app, list) else app
+    collector.declare_language(app.get("culture"))
     for row, utterance in enumerate(member(app, "utterances", list, source), 1):
         place = f"{source}, row {row}"
         spans = list(_innermost_spans(member(utterance, "entities", list, place, []), place, collector))
@@ -26,10 +27,12 @@ def read_luis(app: Any, source: str, collector: Collector) -> None:
 def read_clu(project: Any, source: str, collector: Collector) -> None:
     project = {"assets": {"utterances": project}} if isinstance(project, list) else project
     assets = member(project, "assets", dict, source)
+    collector.declare_language(member(project, "metadata", dict, source, {}).get("language"))
     in_utf16 = project.get("stringIndexType", "Utf16CodeUnit") == "Utf16CodeUnit"
     for row, utterance in enumerate(member(assets, "utterances", list, source), 1):
         place = f"{source}, row {row}"
         text = member(utterance, "text", str, place)
+        collector.declare_language(utterance.get("language"))
         spans = []
         for entity in member(utterance, "entities", list, place, []):
             start = member(entity, "offset", int, place)

@@ -31,7 +31,8 @@ UNUSED = {
 
 def read_rasa_yaml(path: Path, collector: Collector) -> None:
     text = read_text(path)
-    sections = [pair for document in _compose(text, path) if document.id == "mapping" for pair in document.value]
+    sections = _sections(text, path)
+    _declare_language(sections, collector)
     if not any(key.value == "nlu" for key, _ in sections):
         collector.note('YAML files with no "nlu" section are not used', path)
         return
@@ -41,6 +42,20 @@ def read_rasa_yaml(path: Path, collector: Collector) -> None:
                 _read_item(item, path, text.isascii(), collector)
         elif key.id == "scalar" and key.value in UNUSED:
             collector.note(f"Rasa's {UNUSED[key.value]} are not used", path)
+
+
+def read_rasa_config(path: Path, collector: Collector) -> None:
+    _declare_language(_sections(read_text(path), path), collector)
+
+
+def _sections(text: str, path: Path) -> list[tuple[Any, Any]]:
+    return [pair for document in _compose(text, path) if document.id == "mapping" for pair in document.value]
+
+
+def _declare_language(sections: list[tuple[Any, Any]], collector: Collector) -> None:
+    for key, section in sections:
+        if key.value == "language":
+            collector.declare_language(section.value)
 
 
 def read_rasa_json(document: dict[str, Any], source: str, collector: Collector) -> None:

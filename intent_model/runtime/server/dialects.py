@@ -58,7 +58,7 @@ class Dialect(BaseModel):
 
 @dataclass(slots=True, frozen=True)
 class VersionedPrediction(Prediction):
-    """`intent` is always the best guess; `out_of_scope` says not to act on it."""
+    """`intent` is always the best guess; `out_of_scope` says not to act on it, and `reason` says why."""
 
     model_version: str = field(kw_only=True)
 
@@ -193,6 +193,8 @@ DIALECTS: tuple[type[Dialect], ...] = (PredictRequest, RasaRequest, HuggingFaceR
 def _verdict(prediction: Prediction, predictor: Predictor) -> dict[str, Any]:
     return {
         "out_of_scope": prediction.out_of_scope,
+        "reason": prediction.reason,
+        "alternatives": prediction.alternatives,
         "scope_score": prediction.scope_score,
         "model_version": predictor.version,
     }

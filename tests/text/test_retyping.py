@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from intent_model import Slot
-from intent_model.data.perturbation import perturb
+from intent_model.text.retyping import perturb
 
 PHRASES = st.lists(st.sampled_from(["please", "you", "Straße", "to", "don't", "Denver", "成都"]), max_size=4).map(
     " ".join

@@ -1,0 +1,1 @@
+"""Temperatures and thresholds, from scores alone. No torch."""

@@ -1,0 +1,1 @@
+"""What a string is: its words, its language, and how people type it. No torch."""

@@ -1,0 +1,63 @@
+"""Making a tokenizer blind to what does not change a message, and able to see the emoji that training uses.
+
+It is all written into `tokenizer.json`, so `pipeline` and a bare ONNX graph read a text as the predictor does.
+"""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
+
+from tokenizers import AddedToken, Regex, Tokenizer, normalizers, pre_tokenizers
+
+_EMOJI = "\u2300-\u23ff\u25a0-\u27bf\u2b00-\u2bff\U0001f000-\U0001f3fa\U0001f400-\U0001faff"
+EMOJI = re.compile(f"[{_EMOJI}]")
+CLOSING_SIGNS = ".!?。！？…"
+# Skin tones, variation selectors, keycaps, trade marks and characters of no width.
+_DECORATION = "[\U0001f3fb-\U0001f3ff\ufe0e\ufe0f\u20e3\u00ad\u200b\u200e\u200f\u2060\ufeff©®™]"
+# In other scripts, such as Cyrillic and Devanagari, a mark makes another letter, and nobody leaves it out.
+_ACCENTS = r"(?<=[\p{Latin}\p{Greek}])[" + "\u0300-\u036f]+"
+# Letters that upper case, or a plain keyboard, turns into others.
+_PLAIN_LETTERS = {"ß": "ss", "ı": "i", "ς": "σ", "ł": "l", "đ": "d", "ø": "o", "ё": "е"}
+
+
+def emoji_in(texts: Iterable[str]) -> list[str]:
+    return sorted({emoji for text in texts if not text.isascii() for emoji in EMOJI.findall(text)})
+
+
+def emoji_name(emoji: str) -> str:
+    return unicodedata.name(emoji, "symbol").lower()
+
+
+def fold(tokenizer: Tokenizer, emoji: Sequence[str], slot_edges: Collection[str], *, letters: bool) -> None:
+    """Each of `emoji` becomes a token, and any other a space. With `letters`, case and accents are dropped.
+
+    `slot_edges`, from `text/words.py`, says where the data's slots need a token to end, or a closing sign to stay.
+    """
+    taught = f"(?![{''.join(emoji)}])" if emoji else ""
+    steps = [
+        normalizers.Replace(Regex(_DECORATION), ""),
+        normalizers.Replace(Regex(rf"{taught}[{_EMOJI}]|([{_EMOJI}])(?=\s?\1)"), " "),
+        normalizers.NFKC(),
+        normalizers.Replace(Regex("[‘’`]"), "'"),
+    ]
+    own = _own_steps(tokenizer)
+    if letters and normalizers.Sequence(own).normalize_str("É") != "e":
+        steps += [normalizers.NFD(), normalizers.Replace(Regex(_ACCENTS), ""), normalizers.NFC()]
+        steps += [normalizers.Lowercase(), *(normalizers.Replace(*pair) for pair in _PLAIN_LETTERS.items())]
+    closing = r"\s" + "".join(sign for sign in CLOSING_SIGNS if sign not in slot_edges)
+    steps.append(normalizers.Replace(Regex(rf"(?<=[^{closing}])[{closing}]+\z"), ""))
+    tokenizer.normalizer = normalizers.Sequence(steps + own)
+    if "0a" in slot_edges or "a0" in slot_edges:
+        first = [tokenizer.pre_tokenizer] if tokenizer.pre_tokenizer else []
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence([*first, pre_tokenizers.Digits()])
+    tokenizer.add_tokens([AddedToken(sign, lstrip=True, normalized=False) for sign in emoji])
+
+
+def _own_steps(tokenizer: Tokenizer) -> list:
+    """The encoder's normalizer, without the folding of an earlier training."""
+    normalizer = tokenizer.normalizer
+    if not isinstance(normalizer, normalizers.Sequence):
+        return [normalizer] if normalizer else []
+    steps = [normalizer[index] for index in range(len(normalizer))]
+    ends = [index for index, step in enumerate(steps) if rb"+\\z" in step.__getstate__()]
+    return steps[ends[-1] + 1 :] if ends else steps

@@ -1,0 +1,183 @@
+"""What is fitted around a trained encoder: the lexical signal, the confidences and the verdict."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor
+
+from intent_model.calibration.confidence import fit_confidence
+from intent_model.calibration.verdict import fit_verdict
+from intent_model.data.splitting import assign_folds
+from intent_model.model import IntentConfig
+from intent_model.model.heads import cosine_scores
+from intent_model.model.lexical import LexicalSignal
+from intent_model.runtime.batching import group_by_length, pad
+from intent_model.runtime.decisions import probabilities
+from intent_model.runtime.torch_backend import TorchBackend
+from intent_model.schema import Example
+from intent_model.text.chatter import UNRELATED
+from intent_model.text.refusals import find_refusals
+from intent_model.training.corrections import fit_corrections, without_conflicts
+from intent_model.training.encoding import encode_labels
+from intent_model.training.lexical_fit import Spellings, fit_lexical
+from intent_model.training.made_up_rows import MADE_UP
+from intent_model.training.processes import SharedPredictor
+from intent_model.training.prototypes import prototypes_of
+
+# With fewer unseen rows, the verdict also draws on a rehearsal.
+FEW_ROWS, REHEARSAL_FOLDS = 50, 4
+# Of many training rows, only those that their spelling supports least are checked and corrected.
+ALWAYS_CHECKED, CHECKED_SHARE = 1000, 0.2
+
+
+@dataclass
+class Finisher:
+    """While it trains, the model is bare: it has no lexical signal, and no calibration."""
+
+    backend: TorchBackend
+    tokenizer: Tokenizer
+    with_lexical: bool
+    rows_an_intent: float
+    # The rows that the prototypes started from, with their vectors in the untouched encoder.
+    first_rows: Sequence[Example] = ()
+    first_vectors: Tensor | None = None
+
+    @property
+    def config(self) -> IntentConfig:
+        return self.backend.model.config
+
+    def predictor(self) -> SharedPredictor:
+        """For the model as it is now."""
+        return SharedPredictor(self.config.to_dict(), self.tokenizer, self.backend)
+
+    def lexical_signal(self, taught: Sequence[Example]) -> LexicalSignal | None:
+        if not self.with_lexical:
+            return None
+        return fit_lexical(self._spellings, self._token_ids(taught), self._labels(taught), self.config.num_labels)
+
+    def calibrate(self, unseen: Sequence[Example], lexical: LexicalSignal | None) -> dict[str, Any]:
+        """The config's fitted values, from the bare model's scores for rows that it has not trained on."""
+        config, bare = IntentConfig.from_dict(self.config.to_dict()), self.predictor()
+        judged = [row for row in unseen if not row.out_of_scope]
+        judged = judged if bare.multi_intent else [row for row in judged if row.intents[0] in config.label2id]
+        truth = encode_labels(judged, config.label2id, multi_intent=True).toarray() > 0
+        rows = [*judged, *(Example(text, ()) for text in UNRELATED)]
+        scores = bare.run_model([row.text for row in rows])
+        logits, scope, count = scores.logits, scores.scope, len(judged)
+        spelled = self._lexical_logits(lexical, self._token_ids(rows)) if lexical else None
+        fitted = fit_confidence(
+            bare.config,
+            logits[:count],
+            truth,
+            None if spelled is None else spelled[:count].numpy(),
+            self.rows_an_intent,
+        )
+        config.update(fitted)
+        if spelled is not None:
+            logits, scope = _blended(torch.from_numpy(logits) / config.head_scale, spelled, config)
+
+        logits, scope, unrelated = logits[:count], scope[:count], scope[count:]
+        if count < FEW_ROWS and self.first_vectors is not None and not bare.multi_intent:
+            for part_logits, part_scope, part_truth in self._rehearse(self.first_vectors, config):
+                logits, scope = np.concatenate([logits, part_logits]), np.concatenate([scope, part_scope])
+                truth = np.concatenate([truth, part_truth])
+        right = truth[np.arange(len(truth)), logits.argmax(-1)]
+        confidences = probabilities(logits / config.temperature + config.logit_shift, bare.multi_intent).max(-1)
+        return fitted | fit_verdict(
+            scope[right],
+            confidences[right],
+            unrelated,
+            config.crowding,
+            self.rows_an_intent,
+            with_slots=bool(config.slots),
+        )
+
+    def finish(self, taught: Sequence[Example], lexical: LexicalSignal | None, fitted: dict[str, Any]) -> None:
+        """Make the model whole, and answer its training rows as they were labelled."""
+        if lexical:
+            config = IntentConfig.from_dict(self.config.to_dict() | fitted)
+            lexical.corrections = self._corrections([row for row in taught if row.source != MADE_UP], lexical, config)
+        self._dress(taught, lexical, fitted)
+
+    @contextmanager
+    def dressed(
+        self, taught: Sequence[Example], lexical: LexicalSignal | None, fitted: dict[str, Any]
+    ) -> Iterator[None]:
+        """The model as it would answer if training ended now, less the corrections."""
+        bare = {name: getattr(self.config, name) for name in (*fitted, "taught_refusals")}
+        self._dress(taught, lexical, fitted)
+        yield
+        self.config.update(bare)
+        self.backend.model.set_lexical_signal(None)
+
+    def _dress(self, taught: Sequence[Example], lexical: LexicalSignal | None, fitted: dict[str, Any]) -> None:
+        self.config.update(fitted | {"taught_refusals": {}})
+        self.backend.model.set_lexical_signal(lexical)
+        self.config.taught_refusals = self._taught_refusals(taught)
+
+    def _rehearse(self, vectors: Tensor, config: IntentConfig) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Logits, scope scores and truth from cross-validation on the untouched encoder, which few rows barely move."""
+        rows = self.first_rows
+        folds = np.array(assign_folds(rows, REHEARSAL_FOLDS, seed=0))
+        folds[[row.source == MADE_UP for row in rows]] = -1
+        members = encode_labels(rows, config.label2id, multi_intent=True).toarray() > 0
+        for fold in range(REHEARSAL_FOLDS):
+            known = folds != fold
+            asked = ~known & members[:, members[known].any(0)].any(1)
+            if not asked.any():
+                continue
+            cosines = vectors[asked] @ prototypes_of(vectors[known], members[known]).T
+            lexical = self.lexical_signal(list(compress(rows, known)))
+            token_ids = self._token_ids(list(compress(rows, asked)))
+            spelled = self._lexical_logits(lexical, token_ids) if lexical else None
+            yield *_blended(cosines, spelled, config), members[asked]
+
+    def _corrections(self, taught: Sequence[Example], lexical: LexicalSignal, config: IntentConfig) -> Tensor:
+        token_ids, labels = self._token_ids(taught), self._labels(taught)
+        spelled = self._lexical_logits(lexical, token_ids)
+        own = np.where(labels < 0, -np.inf, spelled.log_softmax(-1).numpy()[np.arange(len(labels)), labels.clip(0)])
+        count = max(ALWAYS_CHECKED, round(CHECKED_SHARE * len(taught)))
+        rows = sorted(without_conflicts(token_ids, labels), key=own.__getitem__)[:count]
+        if not rows:
+            return lexical.corrections
+        cosines = torch.from_numpy(self.predictor().run_model([taught[row].text for row in rows]).logits)
+        checked = [token_ids[row] for row in rows]
+        return fit_corrections(checked, labels[rows], cosines / config.head_scale, spelled[rows], config)
+
+    def _taught_refusals(self, taught: Sequence[Example]) -> dict[str, list[str]]:
+        """For each kind of refusal, the intents that cover a thing and its refusal alike."""
+        refusing = [row for row in taught if row.intents and row.source != MADE_UP and find_refusals(row.text)]
+        intents: dict[str, set[str]] = defaultdict(set)
+        for row, kinds in self.predictor().score([row.text for row in refusing]).unheeded_refusals.items():
+            for kind in kinds:
+                intents[kind].update(refusing[row].intents)
+        return {kind: sorted(names) for kind, names in sorted(intents.items())}
+
+    def _lexical_logits(self, lexical: LexicalSignal, token_ids: Sequence[Sequence[int]]) -> Tensor:
+        logits = torch.empty(len(token_ids), self.config.num_labels)
+        for rows in group_by_length(list(map(len, token_ids)), 4096, 4096):
+            logits[rows] = lexical(*map(torch.from_numpy, pad([token_ids[row] for row in rows])))[0]
+        return logits
+
+    def _token_ids(self, rows: Sequence[Example]) -> list[list[int]]:
+        return [encoding.ids for encoding in self.tokenizer.encode_batch_fast([row.text for row in rows])]
+
+    def _labels(self, rows: Sequence[Example]) -> np.ndarray:
+        return encode_labels(rows, self.config.label2id, multi_intent=False)
+
+    @cached_property
+    def _spellings(self) -> Spellings:
+        return Spellings(self.tokenizer)
+
+
+def _blended(cosines: Tensor, lexical_logits: Tensor | None, config: IntentConfig) -> tuple[np.ndarray, np.ndarray]:
+    logits, scope = cosine_scores(cosines, lexical_logits, config)
+    return logits.numpy(), scope.numpy()
