@@ -86,7 +86,7 @@ def careless_typing(bench: Bench) -> Rows:
     for language in "de", "it", "tr", "zh":
         train, test = (_xsid(Path(bench.data(f"xsid/{language}.{split}.conll"))) for split in ("valid", "test"))
         predictor, run = _train(bench, "xsid", bench.splits(f"xsid-{language}", train=train))
-        figures = {}
+        figures: dict[str, float] = {}
         for name, retype in ("clean", str), ("upper_case", str.upper), ("no_accents", _without_accents):
             found = verdict_figures(predictor, [replace(row, text=retype(row.text)) for row in test])
             figures |= {name: found["overall_accuracy"], f"{name}_best_guess": found["accuracy"]}

@@ -11,8 +11,8 @@ from intent_model.runtime.decisions import DecisionRules, probabilities
 
 # A trained cosine head is well calibrated near this scale; with few rows the fit stays close to it.
 _TYPICAL_SCALE, _SCALE_SPREAD = 19.0, 0.3
-# The lexical weight likewise. Spelling says little with one row an intent, and more with many.
-_FEW_ROWS_WEIGHT, _MANY_ROWS_WEIGHT, _ROWS_FOR_HALF, _LEXICAL_SPREAD = 0.1, 0.7, 10, 0.5
+# Spelling says little until there are rows to show that it says more.
+_TYPICAL_LEXICAL_WEIGHT, _LEXICAL_SPREAD = 0.2, 0.8
 
 
 def fit_confidence(
@@ -20,7 +20,6 @@ def fit_confidence(
     logits: np.ndarray,
     truth: np.ndarray,
     lexical_logits: np.ndarray | None = None,
-    rows_an_intent: float = 0,
 ) -> dict[str, float]:
     """The config's temperature; the weight of `lexical_logits`; and for several intents, a shift and a threshold.
 
@@ -28,10 +27,7 @@ def fit_confidence(
     """
     multi_intent = DecisionRules.from_config(config).multi_intent
     is_softmax_cosine = config["head"] == "cosine" and not multi_intent
-    weight = _FEW_ROWS_WEIGHT + (_MANY_ROWS_WEIGHT - _FEW_ROWS_WEIGHT) * rows_an_intent / (
-        rows_an_intent + _ROWS_FOR_HALF
-    )
-    typical = np.log([config["head_scale"] / _TYPICAL_SCALE if is_softmax_cosine else 1.0, weight])
+    typical = np.log([config["head_scale"] / _TYPICAL_SCALE if is_softmax_cosine else 1.0, _TYPICAL_LEXICAL_WEIGHT])
     lexical = 0.0 if lexical_logits is None else lexical_logits
 
     def calibrated(point: np.ndarray) -> np.ndarray:

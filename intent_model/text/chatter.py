@@ -66,6 +66,7 @@ def junk(random: Random, *, with_numbers: bool) -> str:
         " ".join("".join(random.choices(string.ascii_lowercase, k=random.randint(4, 8))) for _ in range(2)),
         "".join(random.choices("asdfghjkl", k=random.randint(4, 9))),
         " ".join(random.sample(_FILLERS, random.randint(1, 2))),
+        "".join(random.choices("?!.,-", k=random.randint(1, 3))),
     ]
     number = str(random.randrange(10, 10 ** random.randint(2, 6)))
     return random.choice([*kinds, number, f"{number[0]}.{number[1]}"] if with_numbers else kinds)

@@ -34,9 +34,11 @@ def fold(tokenizer: Tokenizer, emoji: Sequence[str], slot_edges: Collection[str]
     `slot_edges`, from `text/words.py`, says where the data's slots need a token to end, or a closing sign to stay.
     """
     taught = f"(?![{''.join(emoji)}])" if emoji else ""
+    # An untaught emoji, or one that is about to be repeated.
+    idle = rf"(?:{taught}[{_EMOJI}]|(?<emoji>[{_EMOJI}])(?=\s?\k<emoji>))\u200d?"
     steps = [
         normalizers.Replace(Regex(_DECORATION), ""),
-        normalizers.Replace(Regex(rf"{taught}[{_EMOJI}]|([{_EMOJI}])(?=\s?\1)"), " "),
+        normalizers.Replace(Regex(idle), " "),
         normalizers.NFKC(),
         normalizers.Replace(Regex("[‘’`]"), "'"),
     ]
@@ -46,11 +48,13 @@ def fold(tokenizer: Tokenizer, emoji: Sequence[str], slot_edges: Collection[str]
         steps += [normalizers.Lowercase(), *(normalizers.Replace(*pair) for pair in _PLAIN_LETTERS.items())]
     closing = r"\s" + "".join(sign for sign in CLOSING_SIGNS if sign not in slot_edges)
     steps.append(normalizers.Replace(Regex(rf"(?<=[^{closing}])[{closing}]+\z"), ""))
+    if isinstance(tokenizer.pre_tokenizer, pre_tokenizers.ByteLevel):  # it would make a token of each spare space
+        steps.insert(-1, normalizers.Replace(Regex(r"\s+"), " "))
     tokenizer.normalizer = normalizers.Sequence(steps + own)
     if "0a" in slot_edges or "a0" in slot_edges:
         first = [tokenizer.pre_tokenizer] if tokenizer.pre_tokenizer else []
         tokenizer.pre_tokenizer = pre_tokenizers.Sequence([*first, pre_tokenizers.Digits()])
-    tokenizer.add_tokens([AddedToken(sign, lstrip=True, normalized=False) for sign in emoji])
+    tokenizer.add_tokens([AddedToken(sign, lstrip=True, normalized=True) for sign in emoji])
 
 
 def _own_steps(tokenizer: Tokenizer) -> list:

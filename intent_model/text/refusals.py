@@ -6,7 +6,7 @@ Only a negated order, wish or agreement is a refusal. "My card does not work" re
 import re
 from typing import NamedTuple
 
-_LONGEST_TEXT = 2000
+_LONGEST_TEXT = 4000
 _CLAUSE = re.compile(r"[,.;:!?]+|\b(?:but|and|so|because)\b")
 _NEGATION = re.compile(r"\b(?:no[nt]?|never|(?:d[oi]?d?|should|must)n'?t|pas|nicht|niet|não|nao|kein\w*|geen)\b")
 _LEAD = r"(?:(?:please|pls|plz|no|oh|ok|okay|hi|hey|hello|wait|actually|just|now|sorry)\s+)*"

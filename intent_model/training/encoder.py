@@ -38,6 +38,8 @@ def folded_tokenizer(
     The encoder's own is changed in the making, since copying a large vocabulary is slow.
     """
     core = tokenizer.backend_tokenizer
+    core.no_padding()
+    core.no_truncation()
     new = [sign for sign in emoji if core.token_to_id(sign) is None]
     fold(core, emoji, slot_edges, letters=letters)
     names = {core.token_to_id(sign) or 0: core.encode(emoji_name(sign), add_special_tokens=False).ids for sign in new}

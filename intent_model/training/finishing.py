@@ -74,11 +74,7 @@ class Finisher:
         logits, scope, count = scores.logits, scores.scope, len(judged)
         spelled = self._lexical_logits(lexical, self._token_ids(rows)) if lexical else None
         fitted = fit_confidence(
-            bare.config,
-            logits[:count],
-            truth,
-            None if spelled is None else spelled[:count].numpy(),
-            self.rows_an_intent,
+            bare.config, logits[:count], truth, None if spelled is None else spelled[:count].numpy()
         )
         config.update(fitted)
         if spelled is not None:

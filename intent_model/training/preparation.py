@@ -120,12 +120,17 @@ def prepare(
     batch = trainer["per_device_train_batch_size"] * trainer.get("gradient_accumulation_steps", 1) * process_count()
     early_rows = len(rows) - len(late)
     order = row_order(early_rows, len(late), trainer["max_steps"], batch, seed)
-    variety = Variety(recipe.typo_rate, recipe.slot_swap_rate if settings["slots"] else 0, recipe.chatter_rate)
+    variety = Variety(
+        typo_rate=recipe.typo_rate,
+        slot_swap_rate=recipe.slot_swap_rate if settings["slots"] else 0,
+        courtesy_rate=0 if corpus.multi_intent else recipe.chatter_rate,  # there a greeting may be one more intent
+        junk_rate=recipe.chatter_rate / 4,
+    )
     varied, order = vary_rows(rows, early_rows, order, variety, seed)
     encoded = encode_rows(varied, cutter, settings)
     if relabel:
         relabel(varied, encoded)
-    made_up = [*names, *values, *(courteous_rows(early, seed) if recipe.chatter_rate else ())]
+    made_up = [*names, *values, *(courteous_rows(early, seed) if variety.courtesy_rate else ())]
     made_up += slot_frames(early, seed) if variety.slot_swap_rate else []
     taught_early = _bounded(early, len(trained), seed) + [replace(row, source=MADE_UP) for row in made_up]
     return Job(

@@ -16,7 +16,6 @@ from intent_model.training.made_up_rows import MADE_UP
 JOIN_AT = 0.75
 # Ignoring chatter is learned from a number of rows, not from a share; so a run longer than this gets no more of them.
 ENOUGH_FOR_CHATTER = 3200
-JUNK_SHARE = 0.25
 _LONGEST_FOR_COURTESY = 200
 
 
@@ -24,7 +23,8 @@ _LONGEST_FOR_COURTESY = 200
 class Variety:
     typo_rate: float
     slot_swap_rate: float
-    chatter_rate: float
+    courtesy_rate: float
+    junk_rate: float
 
 
 def join_step(steps: int) -> int:
@@ -53,7 +53,7 @@ def vary_rows(
 ) -> tuple[list[Example], np.ndarray]:
     """The distinct rows that the steps use, some of them varied or replaced by junk, and the order over those."""
     random = Random(seed)
-    courtesy_rate = variety.chatter_rate * min(ENOUGH_FOR_CHATTER / order.size, 1)
+    thinning = min(ENOUGH_FOR_CHATTER / order.size, 1)
     with_numbers = not _teaches_numbers(rows[:early_rows])
     values = defaultdict(list)
     for example in rows[:early_rows] if variety.slot_swap_rate else ():  # a held-out value must not show up early
@@ -65,9 +65,9 @@ def vary_rows(
         example = rows[row]
         if values and example.slots:
             example = _swap_slot_values(example, values, variety.slot_swap_rate, random)
-        if (draw := random.random()) < courtesy_rate * JUNK_SHARE:
+        if (draw := random.random()) < variety.junk_rate * thinning:
             example = Example(junk(random, with_numbers=with_numbers), (), out_of_scope=True, source=MADE_UP)
-        elif draw > 1 - courtesy_rate and len(example.text) < _LONGEST_FOR_COURTESY:
+        elif draw > 1 - variety.courtesy_rate * thinning and len(example.text) < _LONGEST_FOR_COURTESY:
             example = with_courtesy(example, random)
         elif example.slots and draw < 0.2:
             example = replace(example, text=example.text + random.choice(".?!"))

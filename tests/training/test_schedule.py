@@ -33,7 +33,7 @@ def test_a_held_out_slot_value_is_not_swapped_in_early():
         Example(f"go {city} now", ("go",), (Slot("city", city, 3, 3 + len(city)),)) for city in ("oslo", "rio", "lima")
     ]
     varied, _ = vary_rows(
-        rows, 2, np.zeros((9, 9), int), Variety(typo_rate=0, slot_swap_rate=1, chatter_rate=0), seed=0
+        rows, 2, np.zeros((9, 9), int), Variety(typo_rate=0, slot_swap_rate=1, courtesy_rate=0, junk_rate=0), seed=0
     )
     assert {row.text[row.slots[0].start : row.slots[0].end] for row in varied} == {"oslo", "rio"}
 
