@@ -16,11 +16,12 @@ _NO_ORDER = r"(?!(?:know|have|see|understand|remember|recogni[sz]e|think|like|wa
 _I = r"(?:(?:i|we)\s+)?(?:(?:really|just|actually)\s+)?"
 # What each kind of refusal starts with. The rest of the clause is the thing refused.
 _KINDS = {
-    "action": rf"(?:{_DO_NOT}(?: ever)?|never)\s+{_NO_ORDER}"
-    rf"|{_I}(?:{_DO_NOT}|no longer) (?:want|need|wish)(?: you)? to\s+|{_I}{_DO_NOT} wanna\s+"
+    "order": rf"(?:{_DO_NOT}(?: ever)?|never)\s+{_NO_ORDER}"
+    r"|(?:there is |there's )?no need to\s+"
+    r"|(?:can|could|would) you (?:please )?not\s+|you (?:should not|shouldn'?t|must not|mustn'?t)\s+",
+    "wish": rf"{_I}(?:{_DO_NOT}|no longer) (?:want|need|wish)(?: you)? to\s+|{_I}{_DO_NOT} wanna\s+"
     rf"|{_I}(?:did not|didn'?t|never) (?:ask|asked|want|wanted|mean|meant)(?: you)? to\s+"
-    r"|(?:there is |there's )?no need to\s+|(?:i would|i'd|id) (?:rather not|prefer not to)\s+"
-    r"|(?:can|could|would) you (?:please )?not\s+|you (?:should not|shouldn'?t|must not|mustn'?t)\s+"
+    r"|(?:i would|i'd|id) (?:rather not|prefer not to)\s+"
     r"|no (?:quiero|deseo)\s+|non voglio\s+|n[ãa]o quero\s+|je (?:ne )?veux pas\s+"
     r"|ich (?:will|m[öo]chte)\s+(?=.*\b(?:nicht|kein\w*)\b)|ik wil\s+(?=.*\b(?:niet|geen)\b)",
     "thing": rf"{_I}{_DO_NOT} (?:want|need)\s+",

@@ -31,7 +31,7 @@ def open_encoder(name_or_path: str) -> tuple[Any, Any]:
 
 
 def folded_tokenizer(
-    tokenizer: Any, emoji: Sequence[str], slot_edges: Sequence[str], *, letters: bool
+    tokenizer: Any, emoji: Sequence[str], slot_edges: Sequence[str], *, case: bool, accents: bool
 ) -> tuple[Any, dict[int, list[int]]]:
     """The model's tokenizer, and for each token that it adds, the tokens of that emoji's name.
 
@@ -41,7 +41,7 @@ def folded_tokenizer(
     core.no_padding()
     core.no_truncation()
     new = [sign for sign in emoji if core.token_to_id(sign) is None]
-    fold(core, emoji, slot_edges, letters=letters)
+    fold(core, emoji, slot_edges, case=case, accents=accents)
     names = {core.token_to_id(sign) or 0: core.encode(emoji_name(sign), add_special_tokens=False).ids for sign in new}
     # An encoder's own class would rebuild its usual normalizer whenever it is loaded.
     kept = {name: getattr(tokenizer, name) for name in ("model_max_length", "model_input_names")}

@@ -19,7 +19,7 @@ from intent_model.data.splitting import in_fixed_order, sample_per_intent
 from intent_model.errors import InputError
 from intent_model.model.modeling_intent import token_limit
 from intent_model.schema import Corpus, Example
-from intent_model.text.folding import emoji_in
+from intent_model.text.folding import accents_tell_intents_apart, emoji_in
 from intent_model.text.language import needs_multilingual
 from intent_model.text.readability import readable_scripts
 from intent_model.training.defaults import ENGLISH_ENCODERS, MULTILINGUAL_ENCODERS, Workload, resolve
@@ -97,7 +97,8 @@ def prepare(
     new_tokens: dict[int, list[int]] = {}
     if not relabel:
         edges = settings["slot_edges"] or ()
-        tokenizer, new_tokens = folded_tokenizer(tokenizer, emoji_in(texts), edges, letters=recipe.fold_letters)
+        accents = recipe.fold_letters and not accents_tell_intents_apart(corpus.train)
+        tokenizer, new_tokens = folded_tokenizer(tokenizer, emoji_in(texts), edges, case=recipe.fold_letters, accents=accents)
     cutter = cutting_tokenizer(tokenizer, recipe.max_length)
     if settings["slots"]:
         _report_inexact_slots(corpus.train, cutter, settings)

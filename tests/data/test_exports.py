@@ -180,3 +180,24 @@ def test_bio_folder(write, tmp_path):
     write("train/label", "go\nstop\n")
     with pytest.raises(InputError, match="label has 2 lines"):
         load_corpus(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("files", "languages"),
+    [
+        ({"config.yml": "language: nl", "data/nlu.yml": "nlu:\n- intent: a\n  examples: |\n    - ja"}, {"nl"}),
+        ({"app.json": {"culture": "fr-fr", "luis_schema_version": "7", "utterances": [{"text": "oui", "intent": "a"}]}}, {"fr-fr"}),
+        (
+            {
+                "agent.json": {"language": "en", "supportedLanguages": ["es"]},
+                "intents/a.json": {"name": "a"},
+                "intents/a_usersays_en.json": [{"data": [{"text": "yes"}]}],
+            },
+            {"en", "es"},
+        ),
+    ],
+)
+def test_declared_languages(write, tmp_path, files, languages):
+    for name, content in files.items():
+        write(name, content)
+    assert load_corpus(tmp_path).languages == languages
