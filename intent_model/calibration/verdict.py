@@ -13,11 +13,11 @@ USUAL_WAY, FARTHEST_WAY = 0.45, 0.8
 WAY_WITH_SLOTS = 0.38
 ROOMY, WAY_FOR_CROWDING, ROWS_FOR_HALF = 0.71, 4.0, 30
 # Of right answers on rows like the training file's, the scope threshold and the least confidence keep at least these.
-KEPT_BY_SCOPE, KEPT_BY_CONFIDENCE = 0.885, 0.98
+KEPT_BY_SCOPE, KEPT_BY_CONFIDENCE = 0.89, 0.98
 # A text is unrelated unless it scores this many median deviations above the built-in unrelated texts.
 UNRELATED_DEVIATIONS = 3.5
-# Where an encoder can hardly tell those from good rows, they may not cost more than this.
-KEPT_BY_UNRELATED = 0.75
+# Where those score unevenly, as beside an intent that takes any name, that bar goes only this much farther.
+UNRELATED_BEYOND = 0.05
 EVEN_ODDS = 0.5
 
 
@@ -35,12 +35,14 @@ def fit_verdict(
     floor = low + UNRELATED_DEVIATIONS * float(np.median(np.abs(unrelated - low)))
     if not len(scope):
         return {"scope_threshold": floor, "unrelated_threshold": floor, "min_confidence": 0.0}
-    floor = min(floor, threshold_keeping(scope, KEPT_BY_UNRELATED))
+    span = float(np.median(scope)) - low
+    usual = WAY_WITH_SLOTS if with_slots else USUAL_WAY
+    floor = min(floor, low + (usual + UNRELATED_BEYOND) * span)
     extra = WAY_FOR_CROWDING * max((crowding or ROOMY) - ROOMY, 0) * rows_an_intent / (rows_an_intent + ROWS_FOR_HALF)
-    way = min((WAY_WITH_SLOTS if with_slots else USUAL_WAY) + extra, FARTHEST_WAY)
-    part_way = low + way * (float(np.median(scope)) - low)
+    way = min(usual + extra, FARTHEST_WAY)
+    threshold = max(min(low + way * span, threshold_keeping(scope, KEPT_BY_SCOPE)), floor)
     return {
-        "scope_threshold": max(min(part_way, threshold_keeping(scope, KEPT_BY_SCOPE)), floor),
+        "scope_threshold": threshold,
         "unrelated_threshold": floor,
         "min_confidence": min(EVEN_ODDS, threshold_keeping(confidences, KEPT_BY_CONFIDENCE)),
     }

@@ -50,10 +50,12 @@ def resolve(given: Recipe, work: Workload) -> Recipe:
         frozen_layers=0 if from_scratch or work.multi_intent else work.encoder_layers // 2,
         encoder_dropout=0.1,
         head_scale=10.0 if work.multi_intent else 12.0,
-        head_learning_rate_factor=round(5 / gentleness**2, 2) if from_scratch or work.multi_intent else 1.0,
+        head_learning_rate_factor=5.0 if recipe.head == "classic" or work.multi_intent else 1.0,
         logit_adjustment=0.0 if work.multi_intent or recipe.head == "classic" else 0.5,
     )
-    _fill(recipe, freeze_embeddings=bool(recipe.frozen_layers) or not from_scratch)
+    if work.with_slots:
+        _fill(recipe, slot_learning_rate_factor=given.head_learning_rate_factor or round(5 / gentleness**3, 2))
+    _fill(recipe, freeze_embeddings=bool(recipe.frozen_layers) or not from_scratch or gentleness < 1)
 
     shares = work.processes * trainer.get("gradient_accumulation_steps", 1)
     batch = shares * trainer.setdefault("per_device_train_batch_size", math.ceil(_global_batch(work.rows) / shares))
@@ -88,7 +90,7 @@ def _global_batch(rows: int) -> int:
 def default_epochs(rows: int, multi_intent: bool, with_slots: bool, head: str) -> float:
     """Large data gets a fixed number of passes; small data, more of them, up to a number of steps."""
     if with_slots:
-        fewest, most, wanted_steps = 5, 30, 1400
+        fewest, most, wanted_steps = 5, 30, min(max(15 * math.ceil(rows / 32), 120), 1400)
     elif multi_intent or head == "classic":
         fewest, most, wanted_steps = 4, 25, 450
     else:

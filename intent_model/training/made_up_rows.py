@@ -1,7 +1,7 @@
 """Training rows that the data implies but does not hold."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from random import Random
@@ -19,6 +19,7 @@ _NO_INTENT_SHARE = 0.25
 _MOST_OF_A_KIND = 200
 # A slot with this many words among its values is open-ended.
 _FEWEST_VALUES, _LOOKALIKES = 5, 48
+_MOST_VALUES, _WORST_RANK = 100, 0.06
 
 
 def name_examples(intents: Sequence[str]) -> list[Example]:
@@ -57,30 +58,34 @@ def slot_frames(examples: Sequence[Example], seed: int) -> list[Example]:
 def bare_values(
     examples: Sequence[Example], tokenizer: Tokenizer, embeddings: Callable[[], np.ndarray]
 ) -> list[Example]:
-    """Where a slot's value alone is a message, such as a name, more of them: the words nearest to the known values."""
+    """Where a name alone is a message, more of them. Capitals tell names of people and places from a closed list."""
     bare = {(row.slots[0].name, row.intents): row for row in examples if row.slots and row.slots[0].value == row.text}
-    words: dict[str, set[str]] = defaultdict(set)
-    for example in examples if bare else ():
-        for slot in example.slots:
-            words[slot.name].update(filter(str.isalpha, slot.value.split()))
-    taken = {word.lower() for example in examples if bare for word in example.text.split()}
+    if not bare:
+        return []
+    taken = {word.lower() for example in examples for word in example.text.split()}
     rows = []
     for (name, _), example in bare.items():
-        encodings = tokenizer.encode_batch_fast(sorted(words[name]), add_special_tokens=False)
+        values = {slot.value for row in examples for slot in row.slots if slot.name == name}
+        words = sorted({word for value in values if value.istitle() for word in value.split() if word.isalpha()})
+        encodings = tokenizer.encode_batch_fast(words[:_MOST_VALUES], add_special_tokens=False)
         known = sorted({encoding.ids[0] for encoding in encodings if len(encoding.ids) == 1})
-        if len(known) < _FEWEST_VALUES or not example.text.replace(" ", "").isalpha():
+        if len(known) < _FEWEST_VALUES or 2 * sum(map(str.istitle, values)) < len(values):
             continue
-        table = embeddings()
-        norms = np.linalg.norm(table, axis=1) + 1e-9
-        nearness = table @ (table[known] / norms[known, None]).mean(0) / norms
-        nearest = (tokenizer.decode([token]).strip() for token in np.argsort(-nearness)[: 10 * _LOOKALIKES].tolist())
-        new = [
-            word for word in dict.fromkeys(nearest) if len(word) > 2 and word.isalpha() and word.lower() not in taken
-        ]
+        nearest = dict.fromkeys(tokenizer.decode([token]).strip() for token in _tokens_like(known, embeddings()))
+        new = [word for word in nearest if len(word) > 2 and word.isalpha() and word.lower() not in taken]
         for word in new[:_LOOKALIKES]:
             slot = replace(example.slots[0], value=word, end=len(word), normalized=None)
             rows.append(replace(example, text=word, slots=(slot,)))
     return rows
+
+
+def _tokens_like(known: list[int], table: np.ndarray) -> list[int]:
+    """Nearest first. There are none unless the known tokens are of a kind, so that each is found from the others."""
+    norms = np.linalg.norm(table, axis=1) + 1e-9
+    likeness = table @ table[known].T / np.outer(norms, norms[known])  # (tokens, known)
+    nearness = likeness.sum(1)
+    ranks = [np.mean(nearness - likeness[:, place] > nearness[token] - 1) for place, token in enumerate(known)]
+    return np.argsort(-nearness)[: 10 * _LOOKALIKES].tolist() if np.median(ranks) <= _WORST_RANK else []
 
 
 def rows_with_no_intent(examples: Sequence[Example], tokenizer: Tokenizer, seed: int) -> list[Example]:

@@ -98,7 +98,9 @@ def prepare(
     if not relabel:
         edges = settings["slot_edges"] or ()
         accents = recipe.fold_letters and not accents_tell_intents_apart(corpus.train)
-        tokenizer, new_tokens = folded_tokenizer(tokenizer, emoji_in(texts), edges, case=recipe.fold_letters, accents=accents)
+        tokenizer, new_tokens = folded_tokenizer(
+            tokenizer, emoji_in(texts), edges, case=recipe.fold_letters, accents=accents
+        )
     cutter = cutting_tokenizer(tokenizer, recipe.max_length)
     if settings["slots"]:
         _report_inexact_slots(corpus.train, cutter, settings)
@@ -133,7 +135,7 @@ def prepare(
         relabel(varied, encoded)
     made_up = [*names, *values, *(courteous_rows(early, seed) if variety.courtesy_rate else ())]
     made_up += slot_frames(early, seed) if variety.slot_swap_rate else []
-    taught_early = _bounded(early, len(trained), seed) + [replace(row, source=MADE_UP) for row in made_up]
+    taught_early = _bounded(early, len(trained), seed) + _marked(made_up)
     return Job(
         recipe=recipe,
         model_settings=settings,
@@ -144,7 +146,7 @@ def prepare(
         rows_an_intent=median(counts.values()),
         rows=encoded,
         order=order,
-        prototype_rows=sample_per_intent(_in_scope(early), ROWS_A_PROTOTYPE, seed) + names,
+        prototype_rows=sample_per_intent(_in_scope(early), ROWS_A_PROTOTYPE, seed) + names + _marked(values[::4]),
         taught_early=taught_early,
         taught=taught_early + late,
         unseen=division.unseen,
@@ -159,6 +161,10 @@ def rows_in_use(corpus: Corpus, use_out_of_scope: bool) -> Corpus:
     splits = corpus.train, corpus.validation
     train, validation = (in_fixed_order(rows if use_out_of_scope else _in_scope(rows)) for rows in splits)
     return replace(corpus, train=train, validation=validation)
+
+
+def _marked(made_up: Sequence[Example]) -> list[Example]:
+    return [replace(row, source=MADE_UP) for row in made_up]
 
 
 def _bounded(examples: list[Example], intents: int, seed: int) -> list[Example]:

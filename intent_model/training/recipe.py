@@ -54,6 +54,7 @@ class Recipe:
     min_confidence: str | None = None
     head_scale: float | None = None
     head_learning_rate_factor: float | None = None
+    slot_learning_rate_factor: float | None = None
 
     label_smoothing: float = 0.0
     logit_adjustment: float | None = None
@@ -91,8 +92,8 @@ class Recipe:
 _OWN_FIELDS = [entry.name for entry in dataclasses.fields(Recipe) if entry.init]
 _FRACTIONS = ("encoder_dropout", "label_smoothing", "typo_rate", "slot_swap_rate", "chatter_rate")
 _POSITIVE = (
-    "encoder_layers", "head_scale", "head_learning_rate_factor", "num_train_epochs", "per_device_train_batch_size",
-    "gradient_accumulation_steps",
+    "encoder_layers", "head_scale", "head_learning_rate_factor", "slot_learning_rate_factor", "num_train_epochs",
+    "per_device_train_batch_size", "gradient_accumulation_steps",
 )  # fmt: skip
 _NOT_NEGATIVE = ("frozen_layers", "learning_rate", "logit_adjustment", "slot_loss_weight", "seed")
 

@@ -80,9 +80,15 @@ class IntentTrainer(Trainer):
         """Trainer's choice of optimizer and weight decay, with a rate of their own for the heads."""
         if self.optimizer is None:
             decayed = set(self.get_decay_parameter_names(self.model))
+            recipe = self.job.recipe
+            factors = {
+                "backbone": 1,
+                "head": recipe.head_learning_rate_factor,
+                "slot_head": recipe.slot_learning_rate_factor,
+            }
             groups: dict[tuple[float, float], list[nn.Parameter]] = {}
             for name, parameter in self.model.named_parameters():
-                factor = 1 if name.startswith("backbone.") else self.job.recipe.head_learning_rate_factor
+                factor = factors[name.partition(".")[0]]
                 key = self.args.learning_rate * factor, self.args.weight_decay * (name in decayed)
                 if parameter.requires_grad:
                     groups.setdefault(key, []).append(parameter)

@@ -6,7 +6,7 @@ from scipy.special import softmax
 
 from intent_model import IntentConfig
 from intent_model.calibration.confidence import fit_confidence
-from intent_model.calibration.verdict import KEPT_BY_UNRELATED, fit_verdict, threshold_keeping
+from intent_model.calibration.verdict import fit_verdict, threshold_keeping
 
 CONFIG = IntentConfig(num_labels=3).to_dict()
 
@@ -53,9 +53,10 @@ def test_crowded_intents_raise_the_threshold_only_with_many_rows():
 
 
 @given(st.integers(0, 10_000), st.floats(0.01, 1), st.integers(1, 1000), st.booleans())
-def test_whatever_the_scores_most_right_answers_are_kept(seed, crowding, rows_an_intent, with_slots):
+def test_where_unrelated_texts_score_lower_most_right_answers_are_kept(seed, crowding, rows_an_intent, with_slots):
     right, confidences, unrelated = np.random.default_rng(seed).uniform(size=(3, 200))
+    right, unrelated = 0.5 + right / 2, unrelated / 2
     fitted = fit_verdict(right, confidences, unrelated, crowding, rows_an_intent, with_slots=with_slots)
-    assert (right >= fitted["scope_threshold"]).mean() >= KEPT_BY_UNRELATED - 0.01
+    assert (right >= fitted["scope_threshold"]).mean() >= 0.88
     assert fitted["unrelated_threshold"] <= fitted["scope_threshold"]
     assert fitted["min_confidence"] <= 0.5

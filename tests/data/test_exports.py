@@ -186,7 +186,16 @@ def test_bio_folder(write, tmp_path):
     ("files", "languages"),
     [
         ({"config.yml": "language: nl", "data/nlu.yml": "nlu:\n- intent: a\n  examples: |\n    - ja"}, {"nl"}),
-        ({"app.json": {"culture": "fr-fr", "luis_schema_version": "7", "utterances": [{"text": "oui", "intent": "a"}]}}, {"fr-fr"}),
+        (
+            {
+                "app.json": {
+                    "culture": "fr-fr",
+                    "luis_schema_version": "7",
+                    "utterances": [{"text": "oui", "intent": "a"}],
+                }
+            },
+            {"fr-fr"},
+        ),
         (
             {
                 "agent.json": {"language": "en", "supportedLanguages": ["es"]},

@@ -22,7 +22,9 @@ def tokenizer():
 
 @pytest.fixture
 def signal(tokenizer):
-    return lexical_fit.fit_lexical(lexical_fit.Spellings(tokenizer.backend_tokenizer), tokenizer(TEXTS).input_ids, LABELS, 3)
+    return lexical_fit.fit_lexical(
+        lexical_fit.Spellings(tokenizer.backend_tokenizer), tokenizer(TEXTS).input_ids, LABELS, 3
+    )
 
 
 def scored(signal, token_ids):

@@ -44,7 +44,10 @@ class FakePredictor:
         ranking = [RankedIntent(name, 0.5 ** (rank + 1)) for rank, name in enumerate(names)]
         known = text.startswith(names[0])
         slots = [Slot("city", "NYC", *found.span(), "to", "New York", 0.9) for found in re.finditer("NYC", text)]
-        return Prediction(text, names[0], 0.5, ranking[:top_k], names[:1], not known, 0.9 if known else 0.1, slots)
+        doubt = {} if known else {"reason": "unsure", "alternatives": names[:2]}
+        return Prediction(
+            text, names[0], 0.5, ranking[:top_k], names[:1], not known, 0.9 if known else 0.1, slots, **doubt
+        )
 
 
 def wait_until(condition):

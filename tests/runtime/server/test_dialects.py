@@ -29,6 +29,11 @@ def test_an_empty_message_has_an_answer_and_the_next_request_works(client, route
     assert '"out_of_scope":false' in client.post(route, json={field: "pay"}).text
 
 
+@pytest.mark.parametrize(("route", "field"), TEXT_FIELDS.items())
+def test_every_protocol_says_why_not_to_act(client, route, field):
+    assert '"reason":"unsure","alternatives":["track","ship"]' in client.post(route, json={field: "hmm"}).text
+
+
 def test_rasa_reply(client):
     reply = client.post("/model/parse", json={"text": "ship to NYC", "message_id": None, "token": None}).json()
     assert reply["intent"] == reply["intent_ranking"][0] == {"name": "ship", "confidence": 0.5}

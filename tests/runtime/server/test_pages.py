@@ -16,7 +16,8 @@ def test_the_demo_and_the_docs_in_a_browser():
         assert page.locator("#ranking tr").first.inner_text().split() == ["ship", "50.0%"]
         assert page.locator("#slots td").all_inner_texts() == ["city (to)", "NYC", "New York"]
 
-        submit("#text", "my boiler is leaking", "Out of scope")
+        submit("#text", "my boiler is leaking", "Out of scope: unsure")
+        assert page.inner_text("#verdict").endswith("Did you mean track or ship?")
         assert page.locator("#slots tr").count() == 0
 
         markup = INTENTS[-1]
