@@ -8,12 +8,19 @@ from typing import NamedTuple
 
 _LONGEST_TEXT = 4000
 _CLAUSE = re.compile(r"[,.;:!?]+|\b(?:but|and|so|because)\b")
-_NEGATION = re.compile(r"\b(?:no[nt]?|never|(?:d[oi]?d?|should|must)n'?t|pas|nicht|niet|não|nao|kein\w*|geen)\b")
+_DISAGREEING = r"wrong|false|untrue|in(?:correct|accurate|valid)|erroneous|mistaken"
+_NEGATION = re.compile(
+    rf"n't|\b(?:no[nt]?|never|(?:do?|did|is|should|must)nt|pas|nicht|niet|n[ãa]o|kein|geen|{_DISAGREEING})"
+)
 _LEAD = r"(?:(?:please|pls|plz|no|oh|ok|okay|hi|hey|hello|wait|actually|just|now|sorry)\s+)*"
 _DO_NOT = r"(?:do not|don'?t|dnt)"
 # Without its subject, "don't know my PIN" looks like an order; and "don't forget to" asks for what follows.
 _NO_ORDER = r"(?!(?:know|have|see|understand|remember|recogni[sz]e|think|like|want|need|forget|you|mind)\b)"
 _I = r"(?:(?:i|we)\s+)?(?:(?:really|just|actually)\s+)?"
+_ADVERB = r"(?:(?:\w+ly|just|so|quite|all|very)\s+)?"
+_THAT_IS = (
+    rf"(?:(?:i (?:think|believe|guess|would say) )?(?:that|this|it|you)(?:'?s|'re| is| are| was| would be)\s*{_ADVERB})"
+)
 # What each kind of refusal starts with. The rest of the clause is the thing refused.
 _KINDS = {
     "order": rf"(?:{_DO_NOT}(?: ever)?|never)\s+{_NO_ORDER}"
@@ -25,10 +32,11 @@ _KINDS = {
     r"|no (?:quiero|deseo)\s+|non voglio\s+|n[ãa]o quero\s+|je (?:ne )?veux pas\s+"
     r"|ich (?:will|m[öo]chte)\s+(?=.*\b(?:nicht|kein\w*)\b)|ik wil\s+(?=.*\b(?:niet|geen)\b)",
     "thing": rf"{_I}{_DO_NOT} (?:want|need)\s+",
-    "agreement": rf"(?:(?:(?:that|this|it)(?:'?s| is)\s+)?not|(?:i|we) {_DO_NOT})\s+(?=\w+\s*$)",
+    "agreement": rf"(?:{_THAT_IS}?(?:not\b|(?<=\w)n'?t\b)|(?:i|we) {_DO_NOT}\b(?: (?:think|believe) {_THAT_IS})?)\s*"
+    rf"(?=\b{_ADVERB}\w+(?: at all)?$)|{_THAT_IS}?{_ADVERB}(?:{_DISAGREEING})$",
 }
 _REFUSAL = re.compile(rf"\s*{_LEAD}(?:{'|'.join(f'(?P<{kind}>{start})' for kind, start in _KINDS.items())})")
-_LATE_NEGATION = re.compile(r"\b(?:nicht|niet|kein\w*|geen|any ?more)\b")
+_LATE_NEGATION = re.compile(r"\b(?:nicht|niet|kein\w*|geen|any ?more|at all)\b")
 
 
 class Refusal(NamedTuple):
@@ -42,5 +50,9 @@ def find_refusals(text: str) -> list[Refusal]:
     if not _NEGATION.search(text):
         return []
     starts = filter(None, (_REFUSAL.match(" ".join(clause.split())) for clause in _CLAUSE.split(text)))
-    found = (Refusal(str(start.lastgroup), _LATE_NEGATION.sub("", start.string[start.end() :])) for start in starts)
-    return [refusal for refusal in found if refusal.affirmed.strip()]
+    return [Refusal(str(start.lastgroup), _affirmed(start)) for start in starts]
+
+
+def _affirmed(start: re.Match[str]) -> str:
+    """A bare word of disagreement leaves nothing, so plain agreement stands in."""
+    return _LATE_NEGATION.sub("", start.string[start.end() :]).strip() or "that is right"
