@@ -139,7 +139,8 @@ class Finisher:
     def _corrections(self, taught: Sequence[Example], lexical: LexicalSignal, config: IntentConfig) -> Tensor:
         token_ids, labels = self._token_ids(taught), self._labels(taught)
         spelled = self._lexical_logits(lexical, token_ids)
-        own = np.where(labels < 0, -np.inf, spelled.log_softmax(-1).numpy()[np.arange(len(labels)), labels.clip(0)])
+        chances = spelled.softmax(-1).numpy()
+        own = np.where(labels < 0, 1 - chances.max(-1), chances[np.arange(len(labels)), labels.clip(0)])
         count = max(ALWAYS_CHECKED, round(CHECKED_SHARE * len(taught)))
         rows = sorted(without_conflicts(token_ids, labels), key=own.__getitem__)[:count]
         if not rows:
