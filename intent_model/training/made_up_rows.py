@@ -17,9 +17,10 @@ MADE_UP = "made up"
 _NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*")
 _NO_INTENT_SHARE = 0.25
 _MOST_OF_A_KIND = 200
-# A slot with this many words among its values is open-ended.
-_FEWEST_VALUES, _LOOKALIKES = 5, 48
-_MOST_VALUES, _WORST_RANK = 100, 0.06
+# Names like a slot's are sought from this many of its words, and so many are added.
+_FEWEST_VALUES, _MOST_VALUES, _LOOKALIKES = 5, 100, 48
+# Words are of a kind if a typical one lies in this top share of the vocabulary, by nearness to the others.
+_WORST_RANK = 0.06
 
 
 def name_examples(intents: Sequence[str]) -> list[Example]:

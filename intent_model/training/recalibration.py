@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from random import Random
+from statistics import fmean
 
 import numpy as np
 
@@ -88,9 +89,8 @@ def _figures(
     examples: Sequence[Example], predictions: Sequence[Prediction], predictor: IntentPredictor
 ) -> dict[str, float]:
     metrics = headline_metrics(examples, predictions, multi_intent=predictor.multi_intent, with_slots=False)
-    _, right = _acted_on(examples, predictions, predictor)
     shown = ("calibration_error", "in_scope_kept", "out_of_scope_caught")
     return {name: metrics[name] for name in shown if name in metrics} | {
-        "traffic_covered": len(right) / len(examples),
-        "precision_when_acting": float(right.sum() / max(len(right), 1)),
+        "traffic_covered": fmean(not prediction.out_of_scope for prediction in predictions),
+        "precision_when_acting": metrics.get("precision_when_acting", 0.0),
     }
