@@ -6,7 +6,8 @@ from statistics import mean
 from benchmarks.whole_commands import Rows, run_peer
 from benchmarks.workloads import Bench
 
-ALL_LAYERS = {"frozen_layers": 0, "freeze_embeddings": False, "train_slots": False, "typo_rate": 0}
+# The stock Trainer's work: every weight, and the texts as they are.
+ALL_LAYERS = {"frozen_layers": 0, "freeze_embeddings": False, "train_slots": False, "typo_rate": 0, "chatter_rate": 0}
 
 
 def throughput(bench: Bench) -> Rows:
