@@ -1,13 +1,15 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: install demo test format
 
 install: .venv/installed
 
-.venv/installed: setup.cfg constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable ".[entities,export,serve,dev]"
+.venv/installed: setup.cfg constraints.txt .python-version
+	$(PYTHON) -m venv --clear .venv
+	$(BIN)/pip install --no-compile --constraint constraints.txt --editable ".[entities,export,serve,dev]"
+	@# On every core, where pip would take one. A file that does not compile is skipped, as pip skips it.
+	$(BIN)/python -m compileall -qq -j 0 -x '/tests/' .venv/lib || true
 	touch $@
 
 demo: install

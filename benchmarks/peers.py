@@ -76,7 +76,7 @@ def tfidf(corpus: Corpus) -> dict[str, float]:
     from sklearn.pipeline import make_pipeline, make_union
 
     features = make_union(TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), _character_ngrams())
-    model = make_pipeline(features, LogisticRegression(C=20, max_iter=300)).fit(*_columns(corpus.train))
+    model = make_pipeline(features, LogisticRegression(alpha=0.05, max_iter=300)).fit(*_columns(corpus.train))
     test_texts, test_labels = _columns(corpus.test)
     return {"test_accuracy": _accuracy(model.predict(test_texts), test_labels)}
 

@@ -6,6 +6,7 @@ import io
 import os
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -61,9 +62,17 @@ def _tune_memory() -> None:
     """A command has its process to itself, so it may do what a library must not."""
     # Libraries and rows are millions of objects that live to the end. Sweeping them again and again takes seconds.
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_sweep)
     # Once glibc has freed a block this large, it keeps each batch's memory for the next: see mallopt(3).
     bytes(31 * 2**20)
+
+
+def _skip_last_sweep() -> None:
+    """Triton, which torch imports, would list the objects that are left as leaks. The command has had its say."""
+    gc.freeze()
+    with suppress(OSError, ValueError):
+        print(end="", file=sys.stderr, flush=True)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
 def _drop_unwritten_output() -> None:

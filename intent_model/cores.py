@@ -20,6 +20,6 @@ def cpu_quota() -> int | None:
 
 def usable_cores() -> int:
     """Those that this process may run on, or fewer if its quota or OMP_NUM_THREADS says so."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     wanted = os.environ.get("OMP_NUM_THREADS", "")
     return min(cores, cpu_quota() or cores, (wanted.isdecimal() and int(wanted)) or cores)

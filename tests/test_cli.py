@@ -37,6 +37,17 @@ def test_help_lists_the_recipes_fields_without_importing_torch():
     assert all(f"--{name} " in shown for name in OWN_FIELDS)
 
 
+def test_a_command_ends_without_a_word_from_its_libraries(trained_model):
+    words = [sys.executable, "-m", "intent_model", "predict", trained_model, "fly to denver"]
+    done = subprocess.run(words, capture_output=True, text=True, check=True)
+    assert json.loads(done.stdout)["text"] == "fly to denver"
+    assert done.stderr == ""
+
+
+def test_a_mistyped_command_gets_a_suggestion(command):
+    assert "maybe you meant 'train'" in command("trian")[2]
+
+
 def test_from_a_spreadsheet_to_a_prediction(command, tmp_path):
     lines = ["Text;Intent", *(f"{row['text']};{row['intent']}" for row in parcel_rows())]
     (tmp_path / "mine.csv").write_text("\r\n".join(lines), "utf-16")

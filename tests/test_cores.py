@@ -21,7 +21,7 @@ def test_a_container_gets_its_quota_of_a_large_host(tmp_path, monkeypatch, files
         (tmp_path / name).write_text(content)
     threads = [64]
     monkeypatch.setattr(cores, "CGROUP", tmp_path)
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr("os.process_cpu_count", lambda: 64)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     monkeypatch.setattr(torch, "get_num_threads", lambda: threads[-1])
     monkeypatch.setattr(torch, "set_num_threads", threads.append)

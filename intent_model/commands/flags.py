@@ -14,6 +14,9 @@ _FIELDS = {field.name: field for field in dataclasses.fields(Recipe) if field.in
 class CommandParser(ArgumentParser):
     takes_trainer_fields = False
 
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, suggest_on_error=True, **options)
+
     def options_in(self, words: list[str]) -> dict[str, Any]:
         if self.takes_trainer_fields:  # listing them would import torch, so the recipe checks their names
             unknown = self.parse_known_intermixed_args(words)[1]

@@ -51,4 +51,6 @@ def run(
         predictions = (next(answer([line])) for line in lines) if is_typed else answer(lines)
         on_screen = output in (None, "-") and sys.stdout.isatty()
         answers = map(Prediction.to_dict, tqdm(predictions, unit=" texts", delay=1, smoothing=0, disable=on_screen))
-        return write(map(beside_prediction, (record for _, record in records), answers) if records else answers)
+        if records:
+            return write(map(beside_prediction, (record for _, record in records), answers, strict=True))
+        return write(answers)

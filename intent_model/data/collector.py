@@ -39,7 +39,7 @@ class ReadOptions:
     trained_text_column: str | None = None
     trained_label_column: str | None = None
 
-    def remembering(self, recipe: Mapping[str, Any] | None) -> "ReadOptions":
+    def remembering(self, recipe: Mapping[str, Any] | None) -> ReadOptions:
         """Data is read as it was for the model of this recipe, unless these options say otherwise."""
         recipe = recipe or {}
         return replace(

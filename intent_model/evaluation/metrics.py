@@ -27,7 +27,7 @@ class LabelScores:
     guessed: csr_array
 
     @classmethod
-    def count(cls, expected: Sequence[Collection[str]], guessed: Sequence[Collection[str]]) -> "LabelScores":
+    def count(cls, expected: Sequence[Collection[str]], guessed: Sequence[Collection[str]]) -> LabelScores:
         labels = sorted({label for side in (expected, guessed) for item in side for label in item})
         column_of = {label: column for column, label in enumerate(labels)}
 

@@ -102,7 +102,7 @@ def _rows(groups: Sequence[Mapping[str, Any]], texts: Sequence[str]) -> Iterator
     ordered = [(text, group) for group in groups for text in group["texts"]]
     places = {duplicate_key(text): place for place, (text, _) in enumerate(ordered)}
     found = [places.get(duplicate_key(text), len(ordered)) for text in texts]
-    for row in np.argsort(found, kind="stable"):
+    for row in np.argsort(found, kind="stable").tolist():
         group = ordered[found[row]][1] if found[row] < len(ordered) else {}
         summary = {name: group.get(name) for name in _SUMMARY}
         yield {"text": texts[row], "intent": None, **summary, "typical": texts[row] in group.get("typical", ())}

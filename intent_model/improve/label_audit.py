@@ -37,13 +37,13 @@ def audit_vectors(
     members = label_matrix(examples, {intent: index for index, intent in enumerate(intents)})
 
     folds = np.array(assign_folds(examples, FOLDS, seed=0))
-    issues = []
+    issues: list[dict[str, Any]] = []
     for fold in np.unique(folds):
         judged, known = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
         weights, bias = (_ridge if multi_intent else discriminant)(vectors[known], members[known])
         for rows in np.array_split(judged, len(judged) // 8192 + 1):
             doubts, suggested = _doubts(vectors[rows] @ weights + bias, members[rows].toarray() > 0, multi_intent)
-            for row, doubt, columns in zip(rows, doubts.tolist(), suggested, strict=True):
+            for row, doubt, columns in zip(rows.tolist(), doubts.tolist(), suggested, strict=True):
                 example = examples[row]
                 if np.isfinite(doubt):  # an intent's only row has nothing to be judged by
                     suggestion = " + ".join(intents[column] for column in np.flatnonzero(columns))

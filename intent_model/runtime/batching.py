@@ -29,8 +29,8 @@ def group_by_length(lengths: Sequence[int], batch_tokens: int, batch_overhead: i
 def pad(token_ids: Sequence[Sequence[int]]) -> tuple[np.ndarray, np.ndarray]:
     """Input ids and attention mask. Padding is masked and comes last, so its id does not matter."""
     if len(token_ids) == 1:
-        input_ids = np.array(token_ids, np.int64)
-        return input_ids, np.ones_like(input_ids)
+        lone = np.array(token_ids, np.int64)
+        return lone, np.ones_like(lone)
     lengths = np.fromiter(map(len, token_ids), np.int64, len(token_ids))
     mask = np.arange(lengths.max()) < lengths[:, None]
     input_ids = np.zeros(mask.shape, np.int64)

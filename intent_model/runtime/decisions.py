@@ -24,7 +24,7 @@ class Scores:
     unheeded_refusals: Mapping[int, Collection[str]] = field(default_factory=dict)
 
     @staticmethod
-    def joined(parts: Sequence["Scores"]) -> "Scores":
+    def joined(parts: Sequence[Scores]) -> Scores:
         """The model's scores for several runs of texts, as one."""
         starts = np.cumsum([0, *(len(part.scope) for part in parts[:-1])]).tolist()
         return Scores(
@@ -48,7 +48,7 @@ class DecisionRules:
     taught_refusals: Mapping[str, Collection[str]]
 
     @classmethod
-    def from_config(cls, config: Mapping[str, Any]) -> "DecisionRules":
+    def from_config(cls, config: Mapping[str, Any]) -> DecisionRules:
         names = {int(index): name for index, name in config["id2label"].items()}
         return cls(
             [names[index] for index in range(len(names))],
@@ -82,7 +82,7 @@ def checked_minimums(minimums: Mapping[str, Any], intents: Collection[str]) -> d
             )
         try:
             is_allowed = 0 <= float(minimum) <= 1
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             is_allowed = False
         if not is_allowed:
             raise InputError(f'min_confidence gives "{intent}" {minimum!r}; it must be a number from 0 to 1.')

@@ -89,7 +89,7 @@ class IntentPredictor:
     @classmethod
     def from_pretrained(
         cls, name_or_path: str | Path, *, device: str | None = None, min_confidence: Mapping[str, float] | None = None
-    ) -> "IntentPredictor":
+    ) -> IntentPredictor:
         """Load a model folder, an export or a Hub repository. None of its code is run.
 
         `min_confidence` maps a risky intent to the confidence below which its answer is unsure.
@@ -167,7 +167,7 @@ class IntentPredictor:
             predictions = [answered[text] for text in chunk]
             if len(times := list(islice(moments, len(chunk)))) < len(chunk):
                 raise InputError("now must be one time, or a list with one for each text.")
-            yield from map(self._with_entities, predictions, times) if self._finder else predictions
+            yield from map(self._with_entities, predictions, times, strict=True) if self._finder else predictions
 
     def _with_entities(self, prediction: Prediction, now: datetime | None) -> Prediction:
         finder: Any = self._finder
@@ -198,7 +198,7 @@ class IntentPredictor:
     def answer_and_embed(self, texts: Sequence[str]) -> tuple[list[Prediction], np.ndarray]:
         """For one chunk: the intents and verdicts, and the vectors, from a single pass of the model."""
         order = np.argsort([-len(ids) for ids in self.reader.ids(texts)], kind="stable")
-        texts, back = [texts[row] for row in order], np.argsort(order)
+        texts, back = [texts[row] for row in order.tolist()], np.argsort(order)
         *_, batches = self._batches(self.reader.ids(texts))  # sorted as they are, the texts keep their order
         outputs = list(self.backend(batches, with_vectors=True))
         predictions = decide(texts, self.score(texts, [output[:-1] for output in outputs]), self.rules, 2)
@@ -238,7 +238,7 @@ class IntentPredictor:
                 for row, row_logits in zip(rows, tags[0], strict=True):
                     words = find_words(texts[row], encodings[row].offsets, edges)
                     slots[row] = decode_slots(texts[row], words, row_logits, self.slot_kinds, synonyms, edges)
-        cut = list(map(self.reader.was_cut, texts, encodings))
+        cut = list(map(self.reader.was_cut, texts, encodings, strict=True))
         unreadable = {
             row for row, text in enumerate(texts) if not self._can_read(self.reader.head(text), token_ids[row])
         }

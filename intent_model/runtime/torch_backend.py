@@ -66,7 +66,7 @@ class TorchBackend:
         self.batch_overhead = self.batch_tokens if self._packs or not on_cpu else 32
 
     @classmethod
-    def load(cls, folder: Path, device: str | None) -> "TorchBackend":
+    def load(cls, folder: Path, device: str | None) -> TorchBackend:
         return cls(load_model(folder).to(device or best_device()))
 
     def __call__(self, batches: Iterable[tuple[np.ndarray, np.ndarray]], with_vectors: bool = False) -> Iterator[Any]:

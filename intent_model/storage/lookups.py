@@ -16,7 +16,7 @@ class Lookups:
     out_of_scope: dict[str, list[list[float]]] = field(default_factory=dict)
 
     @classmethod
-    def load(cls, folder: Path) -> "Lookups":
+    def load(cls, folder: Path) -> Lookups:
         if not (path := folder / LOOKUPS_FILE).exists():
             return cls()
         try:

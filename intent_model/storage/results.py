@@ -100,14 +100,14 @@ def _holds(is_ours: Callable[[Any], bool] | None, path: Path) -> bool:
     with path.open("rb") as file:
         try:
             return is_ours is not None and all(map(is_ours, map(json.loads, file)))
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except ValueError, LookupError, TypeError, AttributeError, RecursionError:
             return False
 
 
 def _holds_report(path: Path) -> bool:
     try:
         return json.loads(path.read_bytes()).keys() >= {"title", "metrics", "confusions", "reliability", "errors"}
-    except (ValueError, AttributeError, RecursionError):
+    except ValueError, AttributeError, RecursionError:
         return False
 
 

@@ -23,7 +23,7 @@ class TrainedRows:
     hashes: np.ndarray = field(default_factory=lambda: np.empty(0, "<u8"))
 
     @classmethod
-    def load(cls, folder: Path) -> "TrainedRows | None":
+    def load(cls, folder: Path) -> TrainedRows | None:
         """None for an export, a model from the Hub and one of format 1."""
         if not (path := folder / TRAINED_ROWS_FILE).exists():
             return None
@@ -35,7 +35,7 @@ class TrainedRows:
     def save(self, folder: Path) -> None:
         np.save(folder / TRAINED_ROWS_FILE, self.hashes)
 
-    def adding(self, examples: Sequence[Example]) -> "TrainedRows":
+    def adding(self, examples: Sequence[Example]) -> TrainedRows:
         return TrainedRows(np.union1d(self.hashes, _hashes(examples)))
 
     def among(self, examples: Sequence[Example]) -> np.ndarray:

@@ -20,7 +20,7 @@ def explaining_failure(output: Path, kinds: type[Exception] = OSError) -> Iterat
     """Pass `Exception` around a library's own writing: each reports a full disk in its own way."""
     try:
         yield
-    except (InputError, BrokenPipeError):
+    except InputError, BrokenPipeError:
         raise
     except kinds as error:
         cause = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from torch import distributed
@@ -14,7 +14,6 @@ from intent_model.runtime.decisions import Scores
 from intent_model.runtime.predictor import IntentPredictor
 from intent_model.text.terminal import tell
 
-Result = TypeVar("Result")
 _LOST = re.compile(r"Connection (closed|reset)|Timed out waiting|gloo/transport")
 
 
@@ -46,14 +45,14 @@ def explaining_lost_peers() -> Iterator[None]:
         ) from error
 
 
-def from_every_process(value: Result) -> list[Result]:
+def from_every_process[Result](value: Result) -> list[Result]:
     values = [value] * process_count()
     if len(values) > 1:
         distributed.all_gather_object(values, value)
     return values
 
 
-def on_main_process(work: Callable[[], Result], *, share: bool = True) -> Result:
+def on_main_process[Result](work: Callable[[], Result], *, share: bool = True) -> Result:
     """Every process gets the user's error, so that none is left waiting, and with `share` the result."""
     if process_count() == 1:
         return work()
@@ -69,7 +68,7 @@ def on_main_process(work: Callable[[], Result], *, share: bool = True) -> Result
     return cast(Result, sent[0] if share else outcome)
 
 
-def shared_out(work: Callable[[Sequence], Result], items: Sequence) -> list[Result]:
+def shared_out[Result](work: Callable[[Sequence], Result], items: Sequence) -> list[Result]:
     """Each process works on its own run of the items, and gets all the results in order. None is done twice."""
     count, index = process_count(), process_index()
     if count == 1 or len(items) < count:

@@ -42,7 +42,7 @@ def test_the_table_gives_what_plain_logistic_regression_does(tokenizer, signal):
     counts = [np.array([[token.count(name) for name in names] for token in row]) for row in tokens]
     rarities = np.log((1 + len(TEXTS)) / (1 + sum(row.any(0) for row in counts[: len(TEXTS)]))) + 1
     features = np.array([(row * rarities).sum(0) / np.linalg.norm(row * rarities) for row in counts])
-    plain = LogisticRegression(C=1 / lexical_fit.PENALTY, fit_intercept=False, tol=1e-8).fit(features[:-3], LABELS)
+    plain = LogisticRegression(alpha=lexical_fit.PENALTY, fit_intercept=False, tol=1e-8).fit(features[:-3], LABELS)
     logits, _ = scored(signal, tokenizer(asked).input_ids)
     np.testing.assert_allclose(logits, plain.decision_function(features[-3:]), atol=0.02)
     assert logits.argmax(-1).tolist() == [1, 2, 0]

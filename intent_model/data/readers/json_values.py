@@ -3,11 +3,10 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from intent_model.errors import InputError
 
-Value = TypeVar("Value")
 KIND_NAMES = {str: "text", int: "a whole number", list: "a list", dict: "an object", bool: "true or false"}
 
 
@@ -55,7 +54,7 @@ def json_lines(lines: Iterable[str], source: object) -> Iterator[tuple[int, Any]
             yield row, parse_json(content, source, row)
 
 
-def member(parent: object, key: str, kind: type[Value], place: object, default: Value | None = None) -> Value:
+def member[Value](parent: object, key: str, kind: type[Value], place: object, default: Value | None = None) -> Value:
     """`parent[key]`, which must be of that kind. With no default, it must also be there."""
     if not isinstance(parent, dict):
         raise InputError(f'{place}: expected an object with "{key}".')

@@ -13,7 +13,7 @@ def list_in_cell(cell: str) -> Any:
     """A list as JSON or pandas writes it into a CSV cell. Anything else, such as "[other]", stays as it is."""
     try:
         value = ast.literal_eval(cell.strip())
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, TypeError, RecursionError, MemoryError:
         return cell
     # NumPy writes ['a' 'b'], which Python would read as the one label "ab".
     if "' '" in cell:

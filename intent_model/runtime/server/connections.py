@@ -19,7 +19,7 @@ def most_connections() -> int:
 
 class LimitedProtocol(HttpToolsProtocol):
     # The connections that owe a request's headers, the longest silent first, each with its deadline.
-    _waiting: ClassVar[dict["LimitedProtocol", asyncio.TimerHandle]] = {}
+    _waiting: ClassVar[dict[LimitedProtocol, asyncio.TimerHandle]] = {}
     _header_bytes = 0
 
     def connection_made(self, transport: Any) -> None:
@@ -32,7 +32,7 @@ class LimitedProtocol(HttpToolsProtocol):
         self._stop_waiting()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         """All that is not a body counts, since a chunked body may be followed by more headers."""
         while data and not self.transport.is_closing():
             room = HEADER_BYTES + 1 - self._header_bytes

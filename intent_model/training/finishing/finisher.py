@@ -172,7 +172,8 @@ class Finisher:
             asked = ~known & members[:, members[known].any(0)].any(1)
             if not asked.any():
                 continue
-            cosines = vectors[asked] @ prototypes_of(vectors[known], members[known]).T
+            prototypes = prototypes_of(vectors[torch.from_numpy(known)], members[known])
+            cosines = vectors[torch.from_numpy(asked)] @ prototypes.T
             lexical = self.lexical_signal(list(compress(rows, known)))
             token_ids = self._token_ids(list(compress(rows, asked)))
             spelled = self._lexical_logits(lexical, token_ids) if lexical else None

@@ -73,7 +73,7 @@ def _regress(rows: csr_array, features: csr_array, labels: np.ndarray, intents: 
     back_to_tokens, back_to_grams = rows.T.tocsr(), features.T.tocsr()
     penalties = torch.from_numpy(PENALTY * scales**2)[:, None]
     targets = torch.zeros(len(labels), intents)
-    targets[np.arange(len(labels)), labels.clip(0)] = 1
+    targets[torch.arange(len(labels)), torch.from_numpy(labels.clip(0))] = 1
     targets[torch.from_numpy(labels < 0)] = 1 / intents
 
     def cost(weights: torch.Tensor) -> tuple[float, torch.Tensor]:

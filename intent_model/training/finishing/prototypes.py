@@ -31,7 +31,7 @@ def start_at_prototypes(
     has_rows = prototypes.norm(dim=-1, keepdim=True) > 0.5
     model.head.weight.copy_(torch.where(has_rows, prototypes, functional.normalize(model.head.weight.cpu(), dim=-1)))
     if multi_intent:
-        sample = np.random.default_rng(0).permutation(len(examples))[:_SAMPLE]
+        sample = np.random.default_rng(0).permutation(len(examples))[:_SAMPLE].tolist()
         logits = torch.from_numpy(predictor.run_model([examples[row].text for row in sample]).logits)
         model.head.bias.copy_(_biases_matching(members[sample].sum(0), logits))
     else:
@@ -50,13 +50,13 @@ def prototypes_of(vectors: Tensor, members: Any, *, centred: bool = False) -> Te
 def _crowding(vectors: Tensor, members: Any, is_real: np.ndarray) -> float | None:
     """A row's cosine to the next intent, over that to its own without it. The first is what a near stranger gets."""
     own = members.argmax(1)
-    rows = np.flatnonzero(is_real & (members.sum(0)[own] > 1))
-    if not len(rows):
+    rows = np.flatnonzero(is_real & (members.sum(0)[own] > 1)).tolist()
+    if not rows:
         return None
     sums, vectors, own = torch.from_numpy(members.T @ vectors.numpy()), vectors[rows], own[rows]
     to_own = (vectors * functional.normalize(sums[own] - vectors, dim=-1)).sum(-1)
     to_others = vectors @ functional.normalize(sums, dim=-1).T
-    to_others[np.arange(len(rows)), own] = -1
+    to_others[torch.arange(len(rows)), own] = -1
     return float((to_others.amax(-1).mean() / to_own.mean().clamp(min=1e-3)).clamp(0.01, 1))
 
 

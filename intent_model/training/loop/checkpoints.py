@@ -115,7 +115,7 @@ def _is_ours(checkpoint: Path) -> bool:
 def _seal(checkpoint: Path) -> dict[str, Any]:
     try:
         seal = json.loads((checkpoint / _RUN_FILE).read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
     return seal if isinstance(seal, dict) and seal.keys() == {"fingerprint", "state"} else {}
 

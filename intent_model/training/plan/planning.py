@@ -47,7 +47,7 @@ MOST_TAUGHT, MOST_TAUGHT_SCORES = 50_000, 8_000_000
 _FREE_TO_CHANGE = (
     *READING_FIELDS, "data", "unlabelled", "keep_", "save_", "log_", "logging_", "eval_", "report_to", "disable_tqdm",
     "enable_jit", "use_cpu", "per_device_", "gradient_accumulation", "gradient_checkpointing", "num_train_epochs",
-    "ddp_", "project",
+    "activation_checkpointing", "ddp_", "project",
 )  # fmt: skip
 
 

@@ -1,6 +1,7 @@
 """Examples become a `datasets.Dataset`, which is tokenized with `map`."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import batched
 from typing import Any
 
 import datasets
@@ -78,8 +79,8 @@ def _label_lists(examples: Sequence[Example], label2id: Mapping[str, int]) -> li
 
 def report_inexact_slots(examples: Sequence[Example], reader: TokenReader, settings: Mapping[str, Any]) -> None:
     inexact = []
-    for start in range(0, len(examples) if settings["slots"] else 0, _ROWS_AT_ONCE):
-        part = [example for example in examples[start : start + _ROWS_AT_ONCE] if example.slots]
+    with_slots = (example for example in examples if example.slots) if settings["slots"] else ()
+    for part in batched(with_slots, _ROWS_AT_ONCE, strict=False):
         for example, (_, _, slots) in zip(part, _tag_tokens(part, reader, settings), strict=True):
             inexact += [f"\n  {example.place}: {slot.value!r} ({slot.name})" for slot in slots]
     if inexact:

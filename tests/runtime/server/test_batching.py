@@ -72,7 +72,8 @@ def test_the_job_of_a_client_that_has_gone_is_dropped():
 
         def ask_and_leave():
             with socket.create_connection(("127.0.0.1", client.base_url.port)) as connection:
-                connection.sendall(b'POST /model/parse HTTP/1.1\r\nContent-Length: 16\r\n\r\n{"text": "gone"}')
+                connection.sendall(b"POST /model/parse HTTP/1.1\r\nHost: localhost\r\nContent-Length: 16\r\n\r\n")
+                connection.sendall(b'{"text": "gone"}')
                 wait_until(lambda: "queued_texts 2.0" in client.get("/metrics").text)
             wait_until(lambda: "queued_texts 1.0" in client.get("/metrics").text)
 
