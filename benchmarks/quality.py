@@ -65,18 +65,18 @@ def slots(bench: Bench) -> Rows:
 def records(bench: Bench) -> Rows:
     """Each best.yaml."""
     for name in "atis", "banking77", "clinc150":
-        yield _record(bench, name, name, bench.data(name))
+        yield _record(bench, name, bench.data(name), f"{name}/best.yaml")
 
 
 def few_shot_records(bench: Bench) -> Rows:
-    """Each best.yaml on the samples of `few_shot`."""
+    """`quality: best` on the samples of `few_shot`."""
     for name in "banking77", "clinc150":
         data = bench.few_shot(name)
-        yield _record(bench, name, data.name, data)
+        yield _record(bench, data.name, data, quality="best")
 
 
-def _record(bench: Bench, name: str, title: str, data: object) -> dict[str, Any]:
-    run = run_training(bench.work_dir / f"{title}-best", data, f"{name}/best.yaml", seed=bench.seed)
+def _record(bench: Bench, title: str, data: object, recipe: str | None = None, **fields: Any) -> dict[str, Any]:
+    run = run_training(bench.work_dir / f"{title}-best", data, recipe, seed=bench.seed, **fields)
     figures = pick(run, "eval_accuracy", "test_accuracy", "test_calibration_error", *_SCOPE, "seconds", "peak_mb")
     return {"data": title, "system": "intent-model, best", **figures}
 
